@@ -1,0 +1,3 @@
+from featmill.cli import main
+
+main()

@@ -1,0 +1,46 @@
+"""Raw datasets to Parquet feature tables, and the classic algorithms on them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from featmill.errors import BadFile, FeatmillError, UsageError
+
+if TYPE_CHECKING:
+    from featmill.analyses import kmeans, knn, nb, pca
+    from featmill.api import build, load
+    from featmill.table import Table
+    from featmill.usercode import featurizer
+
+__version__ = "0.1.0"
+__all__ = [
+    "BadFile",
+    "FeatmillError",
+    "Table",
+    "UsageError",
+    "build",
+    "featurizer",
+    "kmeans",
+    "knn",
+    "load",
+    "nb",
+    "pca",
+]
+
+_HOMES = {
+    "build": "api",
+    "load": "api",
+    "Table": "table",
+    "featurizer": "usercode",
+    **dict.fromkeys(("knn", "nb", "kmeans", "pca"), "analyses"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that the command line starts without NumPy, Arrow or numba.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'featmill' has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

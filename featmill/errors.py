@@ -1,0 +1,45 @@
+"""The errors that featmill raises. Each names the thing, the cause and the way on."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+
+class FeatmillError(Exception):
+    """A problem with the data or the machine. The command line exits with `status`."""
+
+    status = 1
+
+
+class UsageError(FeatmillError, ValueError):
+    """A wrong call."""
+
+    status = 2
+
+
+class BadFile(FeatmillError):
+    """One file cannot be used. The message is the place and the cause; the caller adds the name."""
+
+
+class Problem(NamedTuple):
+    """What is wrong with one file or row."""
+
+    id: str
+    reason: str
+
+
+class UnreadableFiles(FeatmillError):
+    """Files that stopped a build, all of them in `problems`."""
+
+    def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
+        super().__init__(message)
+        self.problems = list(problems)
+
+
+def itemised(problems: Iterable[Problem]) -> str:
+    """One indented line for each problem."""
+    return "\n".join(f"  {name}: {reason}" for name, reason in problems)
+
+
+def cause(error: OSError) -> str:
+    """The operating system's reason, without its number."""
+    return (error.strerror or str(error)).lower()

@@ -1,0 +1,64 @@
+"""Writing files so that a reader sees the old one or the new one, and knows a damaged one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from xxhash import xxh3_128_digest
+
+from featmill.errors import FeatmillError, cause
+
+PARTIAL = ".featmill-partial"  # the suffix of a file that is still being written
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a full disk or a refused write into a message that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise FeatmillError(
+            f"Cannot write {path}: {cause(error)}. Make room there, or choose another place."
+        ) from None
+
+
+def partial_beside(path: Path) -> Path:
+    return path.with_name(f".{os.urandom(8).hex()}{PARTIAL}")
+
+
+def replace(path: Path, *parts: bytes | bytearray | memoryview, durable: bool = False) -> None:
+    """Write `parts` as `path` by temporary file and rename. `durable` survives a power cut."""
+    partial = partial_beside(path)
+    with writing(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with open(partial, "xb") as file:
+                file.writelines(parts)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            os.replace(partial, path)
+        except BaseException:
+            with suppress(OSError):
+                partial.unlink()
+            raise
+
+
+def write_sealed(path: Path, data: bytes) -> None:
+    """Write `data` behind a hash of itself and of its file name."""
+    replace(path, _seal(path, data), data)
+
+
+def read_sealed(path: Path) -> bytes | None:
+    """What `write_sealed` wrote, or None if the file is missing, damaged or misnamed."""
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return None
+    data = content[16:]
+    return data if content[:16] == _seal(path, data) else None
+
+
+def _seal(path: Path, data: bytes) -> bytes:
+    return xxh3_128_digest(xxh3_128_digest(data) + os.fsencode(path.name))

@@ -1,0 +1,95 @@
+"""Calling numba kernels without importing numba.
+
+Importing numba and loading a function from its own cache takes longer than most of our jobs. So a
+kernel is compiled once to machine code, stored, and from then on loaded through llvmlite alone.
+
+A kernel is a `@compiled` function in a module that nothing imports at run time. It takes
+C-contiguous arrays, ints and floats, writes its results into arrays that it is given, and neither
+allocates nor raises. It runs without the GIL, so threads give it all cores.
+"""
+
+import ctypes
+import struct
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from featmill.kernels.machine import processor, target_machine
+from featmill.kernels.store import stored
+from featmill.messages import say
+from featmill.versions import code_digest, library_versions
+
+Argument = np.ndarray | int | float
+Signature = tuple[tuple[str, int], ...]  # each argument's dtype and dimensions; 0 for a number
+
+_loading = threading.Lock()
+
+
+class Kernel:
+    """The function `name` of `module`, compiled for each combination of argument types."""
+
+    def __init__(self, module: str, name: str) -> None:
+        self._module = module
+        self._name = name
+        self._loaded: dict[Signature, Callable[[bytes], None]] = {}
+        self._engines: list[Any] = []  # they own the machine code
+
+    def __call__(self, *arguments: Argument) -> None:
+        words: list[int] = []
+        kinds = []
+        for argument in arguments:
+            if isinstance(argument, np.ndarray):
+                if not (argument.flags.c_contiguous and argument.dtype.isnative and argument.ndim):
+                    raise TypeError(f"{self._name} takes C-contiguous arrays in native byte order")
+                words += (argument.ctypes.data, *argument.shape)
+                kinds.append((argument.dtype.char, argument.ndim))
+            elif isinstance(argument, float | np.floating):
+                words += struct.unpack("q", struct.pack("d", argument))
+                kinds.append(("d", 0))
+            else:
+                words.append(argument)
+                kinds.append(("q", 0))
+        signature = tuple(kinds)
+        function = self._loaded.get(signature) or self._load(signature)
+        function(struct.pack(f"{len(words)}q", *words))
+
+    def _load(self, signature: Signature) -> Callable[[bytes], None]:
+        import llvmlite.binding as llvm
+
+        with _loading:
+            if signature not in self._loaded:
+                key = [
+                    code_digest(self._module, __name__),
+                    library_versions(["numba", "llvmlite"]),
+                ]
+                name = [self._module, self._name, signature, processor()]
+                code = stored(name, key, lambda: self._compile(signature))
+                engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+                engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+                engine.finalize_object()
+                self._engines.append(engine)
+                entry = engine.get_function_address("kernel")
+                self._loaded[signature] = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(entry)
+        return self._loaded[signature]
+
+    def _compile(self, signature: Signature) -> bytes:
+        _announce()
+        from featmill.kernels.compiler import optimised_module
+
+        return target_machine().emit_object(optimised_module(self._module, self._name, signature))
+
+
+@cache
+def _announce() -> None:
+    say("Compiling a kernel for this processor. This takes a few seconds, once.")
+
+
+def aligned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)

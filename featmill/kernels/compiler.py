@@ -1,0 +1,73 @@
+"""A numba function to a self-contained LLVM module with one C entry point, `kernel`."""
+
+from importlib import import_module
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from featmill.kernels.machine import target_machine
+
+# Without reference counts or Python's division check, a kernel needs nothing of numba at run time.
+compiled = numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+inlined = numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, forceinline=True)
+
+
+def optimised_module(module: str, name: str, signature: tuple[tuple[str, int], ...]) -> Any:
+    function = getattr(import_module(module), name)
+    unpack = _unpacker(signature)
+
+    @numba.cfunc(types.void(types.CPointer(types.int64)), error_model="numpy", _nrt=False)
+    def entry(words: Any) -> None:
+        function(*unpack(words))
+
+    code = llvm.parse_assembly(entry.inspect_llvm())
+    for defined in (*code.functions, *code.global_variables):
+        if defined.name == entry.native_name:
+            defined.name = "kernel"
+        elif not defined.is_declaration and not defined.name.startswith("llvm."):
+            defined.linkage = "internal"
+    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    passes = llvm.create_pass_builder(target_machine(), options)
+    passes.getModulePassManager().run(code, passes)
+    needed = [each.name for each in code.functions if each.name.startswith(("numba_", "NRT_"))]
+    if needed:
+        raise TypeError(f"{module}.{name} may raise or allocate: it needs {', '.join(needed)}")
+    return code
+
+
+def _unpacker(signature: tuple[tuple[str, int], ...]) -> Any:
+    """Reads the arguments from 64-bit words: a number is one, an array its address and shape."""
+    elements = [(numba.from_dtype(np.dtype(dtype)), ndim) for dtype, ndim in signature]
+    kinds = [types.Array(element, ndim, "C") if ndim else element for element, ndim in elements]
+    arguments = types.Tuple(kinds)
+
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        places = iter(range(sum(ndim + 1 for _, ndim in signature)))
+
+        def word() -> Any:
+            return builder.load(builder.gep(given[0], [ir.IntType(64)(next(places))]))
+
+        values = []
+        for kind, (element, ndim) in zip(kinds, elements, strict=True):
+            stored = context.get_data_type(element)
+            if not ndim:
+                values.append(builder.bitcast(word(), stored))
+                continue
+            data = builder.inttoptr(word(), stored.as_pointer())
+            shape = [word() for _ in range(ndim)]
+            strides = [ir.IntType(64)(context.get_abi_sizeof(stored))]
+            for length in shape[:0:-1]:
+                strides.insert(0, builder.mul(strides[0], length))
+            array = context.make_array(kind)(context, builder)
+            context.populate_array(
+                array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+            )
+            values.append(array._getvalue())
+        return context.make_tuple(builder, arguments, values)
+
+    return intrinsic(lambda typing, words: (arguments(words), generate))
