@@ -1,0 +1,116 @@
+"""A table's bytes: plain Parquet, with featmill's metadata and a hash of the whole file."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from xxhash import xxh3_128
+
+from featmill.errors import FeatmillError, cause
+from featmill.files import replace
+
+FORMAT = 1
+_KEY = "featmill"
+_HASH = b'"featmill_hash": "'  # last in the metadata; JSON escapes these quotes in users' text
+_BLANK = b"0" * 32
+
+
+def encode(columns: Mapping[str, Any], info: Mapping[str, Any]) -> bytes:
+    """The file that holds these Arrow or NumPy columns. Equal arguments give equal bytes."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from featmill.columns import from_numpy
+
+    arrays = [from_numpy(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
+    table = pa.Table.from_arrays(arrays, list(columns))
+    # Floats and ids seldom repeat, and trying a dictionary on them triples the time.
+    repeating = [f.name for f in table.schema if not pa.types.is_floating(f.type)][1:]
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(
+        sink, table.schema, use_dictionary=repeating, write_statistics=False, store_schema=False
+    ) as writer:
+        writer.write_table(table)
+        metadata = {"format": FORMAT, **info, "featmill_hash": _BLANK.decode()}
+        writer.add_key_value_metadata({_KEY: json.dumps(metadata)})
+    data = memoryview(sink.getvalue()).cast("B")
+    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    place = footer + bytes(data[footer:]).rindex(_HASH) + len(_HASH)
+    return b"".join([data[:place], _hash(data, place), data[place + len(_BLANK) :]])
+
+
+def read(path: Path) -> bytes:
+    """A table's bytes, checked against their hash."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read() if is_ours(path) else file.read(4)
+    except OSError as error:
+        raise FeatmillError(f"Cannot read the table {path}: {cause(error)}.") from None
+    if _HASH not in data[-_footer_size(data) :]:
+        what = "is cut short, damaged, or not" if data[:4] == b"PAR1" else "is not"
+        raise FeatmillError(
+            f"{path} {what} a featmill table. Make one with `featmill build`; "
+            "for a table of your own, save it as CSV and run `featmill build csv FILE.csv`."
+        )
+    place = data.rindex(_HASH) + len(_HASH)
+    if data[place : place + len(_BLANK)] != _hash(memoryview(data), place):
+        raise FeatmillError(f"{path} was edited or damaged after it was built. Build it again.")
+    return data
+
+
+def stated_hash(data: bytes) -> str:
+    place = data.rindex(_HASH) + len(_HASH)
+    return data[place : place + len(_BLANK)].decode()
+
+
+def open_parquet(data: bytes, path: Path) -> tuple[Any, dict[str, Any]]:
+    """The `ParquetFile` and the metadata of bytes that `read` gave."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    file = pq.ParquetFile(pa.BufferReader(data))
+    info = json.loads(file.metadata.metadata[_KEY.encode()])
+    if info["format"] > FORMAT:
+        raise FeatmillError(f"{path} was built by a later featmill. Upgrade featmill to open it.")
+    del info["format"], info["featmill_hash"]
+    return file, info
+
+
+def is_ours(path: Path) -> bool:
+    """Whether the file ends as a featmill table does, be it whole or damaged."""
+    try:
+        with open(path, "rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - 8, 0))
+            file.seek(max(size - _footer_size(file.read()), 0))
+            return _HASH in file.read()
+    except OSError:
+        return False
+
+
+def check_replaceable(path: Path) -> None:
+    if os.path.lexists(path) and not is_ours(path):
+        raise FeatmillError(
+            f"{path} exists and is not a featmill table, so it is not replaced. "
+            "Move it, or choose another name."
+        )
+
+
+def save(path: Path, data: bytes) -> None:
+    """Make `path` hold `data`, atomically. A file that already does is left alone."""
+    if not (path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data):
+        replace(path, data, durable=True)
+
+
+def _footer_size(data: bytes) -> int:
+    return int.from_bytes(data[-8:-4], "little") + 8 if data.endswith(b"PAR1") else 8
+
+
+def _hash(data: memoryview, place: int) -> bytes:
+    state = xxh3_128(data[:place])
+    state.update(_BLANK)
+    state.update(data[place + len(_BLANK) :])
+    return state.hexdigest().encode()
