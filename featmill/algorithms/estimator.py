@@ -1,0 +1,115 @@
+"""scikit-learn's estimator protocol, without importing it: that takes longer than most fits.
+
+An estimator is a dataclass whose fields are its parameters. They are checked in `fit`.
+"""
+
+import inspect
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from featmill.algorithms.inputs import BadData, as_labels, as_rows
+from featmill.algorithms.metrics import accuracy
+from featmill.errors import UsageError
+
+
+class Estimator:
+    _kind: ClassVar[str | None] = None
+    _any_magnitude: ClassVar[bool] = False
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **parameters: Any) -> Self:
+        known = self.get_params()
+        if unknown := sorted(parameters.keys() - known.keys()):
+            raise UsageError(
+                f"{type(self).__name__} has no parameter {unknown[0]!r}. "
+                f"Choose from {', '.join(known)}."
+            )
+        vars(self).update(parameters)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, Tags, TargetTags, TransformerTags
+
+        classifier = self._kind == "classifier"
+        return Tags(
+            estimator_type=self._kind,
+            target_tags=TargetTags(required=classifier),
+            classifier_tags=ClassifierTags() if classifier else None,
+            transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
+        )
+
+    def _training_rows(self, X: Any) -> np.ndarray:
+        """Forgets any earlier fit, so that one that fails leaves nothing to predict with."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        return as_rows(X, any_magnitude=self._any_magnitude)
+
+    def _fitted_on(self, X: Any, rows: np.ndarray) -> Self:
+        self.n_features_in_ = rows.shape[1]
+        if names := _column_names(X):
+            self.feature_names_in_ = np.array(names, object)
+        return self
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
+            from featmill.algorithms.unfitted import NotFitted
+
+            raise NotFitted(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _rows(self, X: Any) -> np.ndarray:
+        """New rows, which must have the training rows' columns."""
+        self._check_fitted()
+        rows = as_rows(X, any_magnitude=self._any_magnitude)
+        if rows.shape[1] != self.n_features_in_:
+            raise BadData(
+                f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input. Give it the columns it was fitted on."
+            )
+        fitted = getattr(self, "feature_names_in_", ())
+        for name, expected in zip(_column_names(X), fitted, strict=False):
+            if name != expected:
+                raise BadData(
+                    f"X has the column {name!r} where the training rows had {expected!r}. "
+                    "Give the same columns in the same order."
+                )
+        return rows
+
+
+class Classifier(Estimator):
+    _kind = "classifier"
+
+    def predict(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict_one(self, x: Any) -> Any:
+        """The label of one point, as a plain Python value."""
+        return self.predict([x]).item()
+
+    def score(self, X: Any, y: Any) -> float:
+        """The share of the rows that are labelled correctly."""
+        return accuracy(y, self.predict(X))
+
+    def _encode(self, y: Any, count: int) -> np.ndarray:
+        """Learns `classes_`, and gives each row's place in it."""
+        labels = as_labels(y, count)
+        self.classes_ = np.unique(labels)
+        return np.searchsorted(self.classes_, labels)
+
+
+class Transformer(Estimator):
+    def fit(self, X: Any, y: Any = None) -> Self:
+        raise NotImplementedError
+
+    def transform(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        return self.fit(X).transform(X)
+
+
+def _column_names(X: Any) -> list[str]:
+    names = list(getattr(X, "columns", ()))
+    return names if all(isinstance(name, str) for name in names) else []

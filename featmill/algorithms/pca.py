@@ -1,0 +1,137 @@
+"""Principal component analysis: the perpendicular directions in which the rows vary most."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+
+from featmill.algorithms.estimator import Transformer
+from featmill.algorithms.inputs import BadData, as_rows
+from featmill.errors import UsageError
+
+
+@dataclass(eq=False)
+class PCA(Transformer):
+    """`n_components` is a count, a share of the variance to keep, or None for all.
+
+    `standardize` divides each column by its standard deviation, so that units do not matter.
+    The largest entry of each component is positive.
+    """
+
+    n_components: int | float | None = None
+    standardize: bool = True
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        rows = self._training_rows(X)
+        count, columns = rows.shape
+        if count < 2:
+            raise BadData("PCA measures variance, which 1 sample does not have. Give more rows.")
+        self._check_components(count, columns)
+        self.mean_ = _mean(rows)
+
+        if count >= columns:
+            scatter = sum(some.T @ some for _, some in self._centred(rows))
+            self.scale_ = self._scale(np.diag(scatter) / count)
+            variances, vectors = _eigen(scatter / np.outer(self.scale_, self.scale_) / (count - 1))
+            components = vectors[: self._keep(variances)]
+        else:
+            # The small matrix of the rows' products has the same eigenvalues as the covariance,
+            # and its eigenvectors say how to mix the rows into components.
+            centred = rows - self.mean_
+            self.scale_ = self._scale(np.einsum("ij,ij->j", centred, centred) / count)
+            centred /= self.scale_
+            variances, mixes = _eigen(centred @ centred.T / (count - 1))
+            components = np.linalg.qr((mixes[: self._keep(variances)] @ centred).T)[0].T
+
+        self.components_ = _with_fixed_signs(components)
+        self.n_components_ = len(components)
+        self.explained_variance_ = variances[: len(components)]
+        self.explained_variance_ratio_ = self.explained_variance_ / (variances.sum() or 1)
+        return self._fitted_on(X, rows)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The rows' coordinates along the components: (len(X), n_components_)."""
+        rows = self._rows(X)
+        directions = (self.components_ / self.scale_).T
+        projected = np.empty((len(rows), self.n_components_))
+        for part, some in self._centred(rows):
+            np.matmul(some, directions, out=projected[part])
+        return projected
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """The points that have these coordinates, in the original columns and units."""
+        self._check_fitted()
+        projected = as_rows(X, any_magnitude=True)
+        if projected.shape[1] != self.n_components_:
+            raise BadData(
+                f"X has {projected.shape[1]} columns, but there are {self.n_components_} "
+                "components. Give it rows that came from transform."
+            )
+        return projected @ (self.components_ * self.scale_) + self.mean_
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        self._check_fitted()
+        return np.array([f"pca{number}" for number in range(self.n_components_)], object)
+
+    def _centred(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """A few rows at a time, which spares a copy of them all. Each overwrites the last."""
+        step = max(2**17 // rows.shape[1], 2048)
+        space = np.empty_like(rows[:step])
+        for start in range(0, len(rows), step):
+            some = rows[start : start + step]
+            yield slice(start, start + step), np.subtract(some, self.mean_, out=space[: len(some)])
+
+    def _scale(self, variances: np.ndarray) -> np.ndarray:
+        if not self.standardize:
+            return np.ones_like(variances)
+        deviations = np.sqrt(variances)
+        constant = deviations <= 4 * np.spacing(np.abs(self.mean_))  # nothing but rounding
+        return np.where(constant, 1, deviations)
+
+    def _check_components(self, count: int, columns: int) -> None:
+        wanted, most = self.n_components, min(count, columns)
+        whole = isinstance(wanted, Integral)
+        share = isinstance(wanted, Real) and 0 < float(wanted) <= 1
+        if wanted is None:
+            return
+        if isinstance(wanted, bool) or not (share or (whole and wanted > 0)):
+            raise UsageError(
+                "n_components must be a whole number of at least 1, a share of the variance "
+                f"between 0 and 1, or None; not {wanted!r}."
+            )
+        if wanted > most:
+            raise BadData(
+                f"{wanted:,} components were asked for, but {count:,} rows of {columns:,} "
+                f"feature(s) have only {most:,}. Choose at most {most:,}."
+            )
+
+    def _keep(self, variances: np.ndarray) -> int:
+        if self.n_components is None:
+            return len(variances)
+        if isinstance(self.n_components, Integral):
+            return int(self.n_components)
+        explained = np.cumsum(variances)
+        return int(np.searchsorted(explained, self.n_components * explained[-1] * (1 - 1e-12))) + 1
+
+
+def _mean(rows: np.ndarray) -> np.ndarray:
+    """Exact for a constant column, whose rounding errors would otherwise be standardised."""
+    mean = np.ones(len(rows)) @ rows / len(rows)
+    doubtful = np.flatnonzero((mean != rows[0]) & np.isclose(mean, rows[0], rtol=1e-8, atol=0))
+    mean[doubtful] = rows[0, doubtful] + (rows[:, doubtful] - rows[0, doubtful]).mean(axis=0)
+    return mean
+
+
+def _eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues, largest first, and an eigenvector in each row."""
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1].clip(min=0), vectors.T[::-1]
+
+
+def _with_fixed_signs(components: np.ndarray) -> np.ndarray:
+    """Of entries that are equally large but for rounding, the first decides."""
+    sizes = np.abs(components)
+    largest = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - 1e-9)).argmax(axis=1)
+    return components * np.sign(components[np.arange(len(components)), largest])[:, None]
