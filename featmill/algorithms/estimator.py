@@ -4,6 +4,7 @@ An estimator is a dataclass whose fields are its parameters. They are checked in
 """
 
 import inspect
+from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -30,6 +31,9 @@ class Estimator:
         vars(self).update(parameters)
         return self
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_features_in_")
+
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, Tags, TargetTags, TransformerTags
 
@@ -54,7 +58,7 @@ class Estimator:
         return self
 
     def _check_fitted(self) -> None:
-        if not hasattr(self, "n_features_in_"):
+        if not self.__sklearn_is_fitted__():
             from featmill.algorithms.unfitted import NotFitted
 
             raise NotFitted(f"This {type(self).__name__} is not fitted yet. Call fit first.")
@@ -78,11 +82,11 @@ class Estimator:
         return rows
 
 
-class Classifier(Estimator):
+class Classifier(Estimator, ABC):
     _kind = "classifier"
 
-    def predict(self, X: Any) -> np.ndarray:
-        raise NotImplementedError
+    @abstractmethod
+    def predict(self, X: Any) -> np.ndarray: ...
 
     def predict_one(self, x: Any) -> Any:
         """The label of one point, as a plain Python value."""
@@ -99,15 +103,38 @@ class Classifier(Estimator):
         return np.searchsorted(self.classes_, labels)
 
 
-class Transformer(Estimator):
-    def fit(self, X: Any, y: Any = None) -> Self:
-        raise NotImplementedError
+class Transformer(Estimator, ABC):
+    @abstractmethod
+    def fit(self, X: Any, y: Any = None) -> Self: ...
+
+    @abstractmethod
+    def _transform(self, rows: np.ndarray) -> np.ndarray: ...
 
     def transform(self, X: Any) -> Any:
-        raise NotImplementedError
+        """The rows in their new columns: an array, unless `set_output` asked for a data frame."""
+        values = self._transform(self._rows(X))
+        output = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if output == "pandas":
+            import pandas as pd
+
+            index = X.index if isinstance(X, pd.DataFrame) else None
+            return pd.DataFrame(values, index, self.get_feature_names_out())
+        return values
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         return self.fit(X).transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        self._check_fitted()
+        count = self._transform(np.zeros((1, self.n_features_in_))).shape[1]
+        return np.array([f"{type(self).__name__.lower()}{each}" for each in range(count)], object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        if transform not in (None, "default", "pandas"):
+            raise UsageError(f'The output can be "default" or "pandas", not {transform!r}.')
+        if transform:
+            self._sklearn_output_config = {"transform": transform}  # the name that `clone` copies
+        return self
 
 
 def _column_names(X: Any) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from featmill.algorithms.distances import euclidean
 from featmill.algorithms.estimator import Transformer
 from featmill.algorithms.inputs import BadData, as_amount, as_count, as_rows, check_enough_rows
+from featmill.algorithms.neighbours import all_distances
 from featmill.algorithms.points import Clusters, Points, Seeding
 from featmill.algorithms.tiles import WORTH_THREADS, in_parts
 from featmill.errors import UsageError
@@ -18,16 +19,16 @@ MOST_COLOURS = 2**20  # that `quantize` fits on
 
 class Run(NamedTuple):
     inertia: float
-    start: int
+    start: int  # of equally good runs, the first is the least
     iterations: int
-    centres: np.ndarray
+    clusters: Clusters
 
 
 @dataclass(eq=False)
 class KMeans(Transformer):
     """The best of `n_init` runs of Lloyd's algorithm, from k-means++ or the centres in `init`.
 
-    "auto" is 10 runs, and up to 100 on small tables. A run ends when the centres' squared moves
+    "auto" is 10 runs, and up to 50 on small tables. A run ends when the centres' squared moves
     add up to no more than `tol` times the mean variance of the columns, or after `max_iter` rounds.
     """
 
@@ -44,9 +45,8 @@ class KMeans(Transformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         points = Points(self._training_rows(X))
         best = self._best_run(points)
-        self.cluster_centers_, self.inertia_ = best.centres, best.inertia
-        self.n_iter_ = best.iterations
-        self.labels_ = Clusters(points, best.centres).labels
+        self.cluster_centers_, self.labels_ = best.clusters.centres, best.clusters.labels
+        self.inertia_, self.n_iter_ = best.inertia, best.iterations
         return self._fitted_on(X, points.rows)
 
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
@@ -56,10 +56,9 @@ class KMeans(Transformer):
         """The number of each row's nearest centre."""
         return _nearest(self._rows(X), self.cluster_centers_, np.int64)
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Each row's distance to each centre: (len(X), n_clusters)."""
-        rows = self._rows(X)
-        return np.column_stack([euclidean(rows, centre) for centre in self.cluster_centers_])
+    def _transform(self, rows: np.ndarray) -> np.ndarray:
+        """Each row's distance to each centre: (len(rows), n_clusters)."""
+        return all_distances(self.cluster_centers_, rows, euclidean)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the inertia of these rows, so that more is better."""
@@ -73,7 +72,7 @@ class KMeans(Transformer):
         given = self._given_centres(count, points.rows.shape[1])
         cost = points.cost(count)
         if isinstance(self.n_init, str) and self.n_init == "auto":
-            starts = int(np.clip(1e8 / cost, 10, 100))
+            starts = int(np.clip(1e8 / cost, 10, 50))
         else:
             starts = as_count("n_init", self.n_init)
         randoms = _generators(self.random_state, starts if given is None else 1)
@@ -84,7 +83,7 @@ class KMeans(Transformer):
             centres = plus_plus(points, count, randoms[start]) if given is None else given
             clusters = Clusters(points, centres, threads=not side_by_side)
             iterations = lloyd(clusters, rounds, tolerance)
-            return Run(clusters.inertia, start, iterations, clusters.centres)
+            return Run(clusters.inertia, start, iterations, clusters)
 
         return min(as_finished(run, range(len(randoms)), None if side_by_side else 1))
 
@@ -189,7 +188,7 @@ def quantize(
     colors = min(as_count("colors", colors), len(distinct))
     rounds = as_count("iterations", iterations)
     model = KMeans(colors, n_init=4, max_iter=rounds, random_state=seed)
-    palette = model._best_run(Points(distinct, counts)).centres.clip(0, 255)
+    palette = model._best_run(Points(distinct, counts)).clusters.centres.clip(0, 255)
     return palette / 255, _nearest(pixels, palette, np.min_scalar_type(colors - 1))
 
 

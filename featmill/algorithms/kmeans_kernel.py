@@ -91,12 +91,18 @@ def assign(
 
 @inlined
 def _total(lanes: Any, space: Any) -> float:
-    """The sum of a vector's lanes, in an order that lets it be vectorised."""
+    """The sum of a vector's lanes, in four chains that do not wait for each other."""
     store_wide(space, 0, lanes)
     a = b = c = d = 0.0
     for at in range(0, len(space), 4):
         a, b, c, d = a + space[at], b + space[at + 1], c + space[at + 2], d + space[at + 3]
     return (a + b) + (c + d)
+
+
+@inlined
+def _add_inertia(inertias: Any, candidate: int, squares: Any, best: Any, weight: Any) -> None:
+    at = candidate * inertias.shape[1]
+    store_wide(inertias, at, fma(smaller(squares, best), weight, load_wide(inertias, at)))
 
 
 @compiled
@@ -105,9 +111,15 @@ def weigh(tiles: Any, weights: Any, squares: Any, candidates: Any, inertias: Any
     width = tiles.shape[2]
     for number in range(len(tiles)):
         best, weight = load_wide(squares, number * width), load_wide(weights, number * width)
-        for each in range(len(candidates)):
-            near = smaller(sums_to_one(tiles[number], candidates, each, 2), best)
-            store_wide(inertias, each * width, fma(near, weight, load_wide(inertias, each * width)))
+        tile, whole = tiles[number], len(candidates) - len(candidates) % 4
+        for each in range(0, whole, 4):
+            a, b, c, d = sums_to_four(tile, candidates, each, 2)
+            _add_inertia(inertias, each, a, best, weight)
+            _add_inertia(inertias, each + 1, b, best, weight)
+            _add_inertia(inertias, each + 2, c, best, weight)
+            _add_inertia(inertias, each + 3, d, best, weight)
+        for each in range(whole, len(candidates)):
+            _add_inertia(inertias, each, sums_to_one(tile, candidates, each, 2), best, weight)
 
 
 @compiled

@@ -15,6 +15,7 @@ from featmill.kernels import Kernel, aligned
 Receiver = Callable[[np.ndarray, np.ndarray, np.ndarray], None]
 
 BLOCK = 64  # rows to a bounding box
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 FEW_COLUMNS = 12  # up to here, rows that are close along a curve make boxes small enough to skip
 
 _measure = Kernel("featmill.algorithms.neighbours_kernel", "measure")
@@ -26,18 +27,14 @@ def search(
     rows: np.ndarray, queries: np.ndarray, k: int, metric: Metric, receive: Receiver
 ) -> None:
     """Calls `receive(which queries, distances, indices)`, from any thread, until all are done."""
-    power = 2 if metric is euclidean else 1 if metric is manhattan else 0
+    power = _power(metric)
     # An index is no use for a handful of queries, or when many rows are among the nearest.
-    if power and len(queries) > 8 and k <= max(64, len(rows) // 20):
+    if power and len(queries) > 8 and k <= max(64, len(rows) // 40):
         Index(rows, k, power).search(queries, receive)
         return
 
     def work(part: slice) -> None:
-        distances = np.empty((len(queries[part]), len(rows)))
-        if power:
-            _measure(rows, queries[part], power, distances)
-        else:
-            _apply(metric, rows, queries[part], distances)
+        distances = all_distances(rows, queries[part], metric)
         indices = np.array([_smallest(each, k) for each in distances])
         which = np.arange(part.start, part.stop)
         receive(which, np.take_along_axis(distances, indices, axis=1), indices)
@@ -47,7 +44,12 @@ def search(
     in_parts(work, len(queries), size, threads=bool(power) and cost > WORTH_THREADS)
 
 
-def _apply(metric: Metric, rows: np.ndarray, queries: np.ndarray, distances: np.ndarray) -> None:
+def all_distances(rows: np.ndarray, queries: np.ndarray, metric: Metric) -> np.ndarray:
+    """(queries, rows)."""
+    distances = np.empty((len(queries), len(rows)))
+    if power := _power(metric):
+        _measure(rows, queries, power, distances)
+        return distances
     for query, each in zip(queries, distances, strict=True):
         results = [metric(query, row) for row in rows]
         try:
@@ -59,6 +61,12 @@ def _apply(metric: Metric, rows: np.ndarray, queries: np.ndarray, distances: np.
                 "The metric gave NaN, or something that is not one number. "
                 "Make it give a distance for every two points."
             )
+    return distances
+
+
+def _power(metric: Metric) -> int:
+    """The kernels' name for a metric, or 0 if they do not know it."""
+    return 2 if metric is euclidean else 1 if metric is manhattan else 0
 
 
 def _smallest(distances: np.ndarray, k: int) -> np.ndarray:
@@ -79,9 +87,9 @@ class Index:
         self.rows, self.k, self.power = rows, k, power
         sample = np.sort(rows[:: len(rows) // 256 + 1], axis=0)
         self.centre = sample[len(sample) // 2].copy()
-        self.low, self.high = sample[len(sample) // 100], sample[-1 - len(sample) // 100]
-        _, exponent = np.frexp(np.max(self.high / 2 - self.low / 2))
-        self.scale = 2.0 ** -int(np.clip(exponent, -900, 900))
+        low, high = sample[len(sample) // 100], sample[-1 - len(sample) // 100]
+        _, exponent = np.frexp(np.max(high / 2 - low / 2))
+        self.scale = 2.0 ** -int(np.clip(exponent, -900, 900))  # most rows come within 1 of 0
 
         places = self._curve(rows)
         order = _without_spare_copies(rows, k)
@@ -100,9 +108,12 @@ class Index:
         starts = np.searchsorted(self.places, places[turns]) - k
         starts = starts.clip(0, len(self.order) - head_start)
 
+        # Scattered, or in a sorted table every row would displace the one before it.
+        visits = np.argsort(np.arange(len(self.boxes)) * GOLDEN_RATIO % 1)
+        index = self.rows, self.order, self.centre, self.scale, self.rough, self.boxes, visits
+
         def work(part: slice) -> None:
             which = turns[part]
-            index = self.rows, self.order, self.centre, self.scale, self.rough, self.boxes
             task = queries[which], starts[part], head_start, self.power
             tile, limits = aligned((columns, width), np.float32), aligned(width, np.float32)
             found = np.empty((len(which), k)), np.empty((len(which), k), np.int64)
@@ -117,8 +128,7 @@ class Index:
         """Places along a Z-order curve, which interleaves the bits of the coordinates."""
         columns = points.shape[1]
         places = np.zeros(len(points), np.int64)
-        span = np.max(self.high / 2 - self.low / 2)
-        if columns > FEW_COLUMNS or len(self.rows) < 8 * BLOCK or span < 1e-290:
+        if columns > FEW_COLUMNS or len(self.rows) < 8 * BLOCK:
             return places
         bits = min(62 // columns, 16, len(self.rows).bit_length() // columns + 4)
         spread = np.zeros(1, np.int64)
@@ -126,7 +136,7 @@ class Index:
             spread = np.append(spread, spread + (1 << bit * columns))
         with np.errstate(over="ignore"):
             for column in range(columns):
-                cells = (points[:, column] - self.centre[column]) * (2**bits / 4 / span)
+                cells = (points[:, column] - self.centre[column]) * (self.scale * 2**bits / 4)
                 cells = (cells + 2**bits / 2).clip(0, 2**bits - 1)
                 places += spread[cells.astype(np.intp)] << column
         return places

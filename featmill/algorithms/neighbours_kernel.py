@@ -86,9 +86,10 @@ def _distance(a: Any, b: Any, power: int) -> float:
 @compiled
 def measure(rows: Any, queries: Any, power: int, distances: Any) -> None:
     """Every distance, as (queries, rows)."""
-    for row in range(len(rows)):
+    for first in range(0, len(rows), 32):  # so few rows stay in the cache for all the queries
         for query in range(len(queries)):
-            distances[query, row] = _distance(rows[row], queries[query], power)
+            for row in range(first, min(first + 32, len(rows))):
+                distances[query, row] = _distance(rows[row], queries[query], power)
 
 
 @inlined
@@ -180,6 +181,7 @@ def search(
     scale: float,
     rough: Any,
     boxes: Any,
+    visits: Any,
     queries: Any,
     starts: Any,
     head_start: int,
@@ -193,7 +195,7 @@ def search(
     """Fills `distances` and `indices`, (queries, k), nearest first.
 
     Each query first takes `head_start` rows from its place in `starts`, to begin with a tight
-    limit. `tile`, `limits` and `sizes` are scratch space.
+    limit, and then the blocks in the order of `visits`. `tile`, `limits` and `sizes` are scratch.
     """
     columns, width = tile.shape
     block = len(rough) // len(boxes)
@@ -213,7 +215,8 @@ def search(
                 _offer(rows, order[place], point, power, distances[query], indices[query])
             limits[slot] = _limit(distances[query, 0] * scale, sizes[slot], columns, power)
 
-        for box in range(len(boxes)):
+        for turn in range(len(visits)):
+            box = visits[turn]
             if not less_bits(_sums_to_box(tile, boxes[box], power), load_wide(limits, 0)):
                 continue
             four, stop = box * block, min((box + 1) * block, len(order))

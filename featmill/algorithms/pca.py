@@ -34,26 +34,24 @@ class PCA(Transformer):
         if count >= columns:
             scatter = sum(some.T @ some for _, some in self._centred(rows))
             self.scale_ = self._scale(np.diag(scatter) / count)
-            variances, vectors = _eigen(scatter / np.outer(self.scale_, self.scale_) / (count - 1))
-            components = vectors[: self._keep(variances)]
+            covariance = scatter / np.outer(self.scale_, self.scale_) / (count - 1)
+            variances, shares, components = self._leading(covariance)
         else:
             # The small matrix of the rows' products has the same eigenvalues as the covariance,
             # and its eigenvectors say how to mix the rows into components.
             centred = rows - self.mean_
             self.scale_ = self._scale(np.einsum("ij,ij->j", centred, centred) / count)
             centred /= self.scale_
-            variances, mixes = _eigen(centred @ centred.T / (count - 1))
-            components = np.linalg.qr((mixes[: self._keep(variances)] @ centred).T)[0].T
+            variances, shares, mixes = self._leading(centred @ centred.T / (count - 1))
+            components = np.linalg.qr((mixes @ centred).T)[0].T
 
         self.components_ = _with_fixed_signs(components)
         self.n_components_ = len(components)
-        self.explained_variance_ = variances[: len(components)]
-        self.explained_variance_ratio_ = self.explained_variance_ / (variances.sum() or 1)
+        self.explained_variance_, self.explained_variance_ratio_ = variances, shares
         return self._fitted_on(X, rows)
 
-    def transform(self, X: Any) -> np.ndarray:
-        """The rows' coordinates along the components: (len(X), n_components_)."""
-        rows = self._rows(X)
+    def _transform(self, rows: np.ndarray) -> np.ndarray:
+        """The rows' coordinates along the components: (len(rows), n_components_)."""
         directions = (self.components_ / self.scale_).T
         projected = np.empty((len(rows), self.n_components_))
         for part, some in self._centred(rows):
@@ -70,10 +68,6 @@ class PCA(Transformer):
                 "components. Give it rows that came from transform."
             )
         return projected @ (self.components_ * self.scale_) + self.mean_
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        self._check_fitted()
-        return np.array([f"pca{number}" for number in range(self.n_components_)], object)
 
     def _centred(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """A few rows at a time, which spares a copy of them all. Each overwrites the last."""
@@ -107,13 +101,22 @@ class PCA(Transformer):
                 f"feature(s) have only {most:,}. Choose at most {most:,}."
             )
 
-    def _keep(self, variances: np.ndarray) -> int:
-        if self.n_components is None:
-            return len(variances)
-        if isinstance(self.n_components, Integral):
-            return int(self.n_components)
-        explained = np.cumsum(variances)
-        return int(np.searchsorted(explained, self.n_components * explained[-1] * (1 - 1e-12))) + 1
+    def _leading(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The eigenvalues to keep, largest first; their shares of all; an eigenvector a row."""
+        size = len(matrix)
+        keep = int(self.n_components) if isinstance(self.n_components, Integral) else size
+        if size > 1200 and keep < size // 10:  # here SciPy saves more than its import costs
+            from scipy.linalg import eigh
+
+            values, vectors = eigh(matrix.T, subset_by_index=(size - keep, size - 1))
+        else:
+            values, vectors = np.linalg.eigh(matrix)
+        values, vectors = values[::-1].clip(min=0), vectors.T[::-1]
+        if not isinstance(self.n_components, Integral | None):
+            explained = np.cumsum(values)
+            wanted = float(self.n_components) * explained[-1] * (1 - 1e-12)
+            keep = int(np.searchsorted(explained, wanted)) + 1
+        return values[:keep], values[:keep] / (matrix.trace() or 1), vectors[:keep]
 
 
 def _mean(rows: np.ndarray) -> np.ndarray:
@@ -122,12 +125,6 @@ def _mean(rows: np.ndarray) -> np.ndarray:
     doubtful = np.flatnonzero((mean != rows[0]) & np.isclose(mean, rows[0], rtol=1e-8, atol=0))
     mean[doubtful] = rows[0, doubtful] + (rows[:, doubtful] - rows[0, doubtful]).mean(axis=0)
     return mean
-
-
-def _eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The eigenvalues, largest first, and an eigenvector in each row."""
-    values, vectors = np.linalg.eigh(matrix)
-    return values[::-1].clip(min=0), vectors.T[::-1]
 
 
 def _with_fixed_signs(components: np.ndarray) -> np.ndarray:
