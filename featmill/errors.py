@@ -20,6 +20,10 @@ class BadFile(FeatmillError):
     """One file cannot be used. The message is the place and the cause; the caller adds the name."""
 
 
+class FeaturizerFailed(BadFile):
+    """A user's featurizer raised on a file. The fault is in the code, so the build stops at once."""
+
+
 class Problem(NamedTuple):
     """What is wrong with one file or row."""
 

@@ -4,8 +4,10 @@ A parser takes the command line's text or a Python value, and gives one canonica
 can hold. It raises ValueError with the words that follow the option's name.
 """
 
+import copy
 import math
 import operator
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import Field, field, fields
 from typing import Any, TypeVar
@@ -35,15 +37,18 @@ def values_of(settings: Any) -> dict[str, Any]:
     return {name: getattr(settings, name) for name in options_of(settings)}
 
 
-def configured(settings: type[T], given: Mapping[str, Any]) -> T:
-    """An instance of the dataclass, from those of `given` that are its options."""
-    return settings(
-        **{
-            name: parsed(name, declared.metadata["parse"], given[name])
-            for name, declared in options_of(settings).items()
-            if given.get(name) is not None
-        }
-    )
+def configured(settings: type[T], given: Mapping[str, Any], base: Any = None) -> T:
+    """The dataclass from those of `given` that are its options. The rest are as in `base`."""
+    values = {
+        name: parsed(name, declared.metadata["parse"], given[name])
+        for name, declared in options_of(settings).items()
+        if given.get(name) is not None
+    }
+    if base is None:
+        return settings(**values)
+    changed = copy.copy(base)  # a user's subclass may have a constructor of its own
+    vars(changed).update(values)
+    return changed
 
 
 def parsed(name: str, parse: Parser[T], value: Any) -> T:
@@ -67,6 +72,16 @@ def text(value: Any) -> str:
     if not isinstance(value, str) or not value.strip():
         raise ValueError("takes text")
     return value.strip()
+
+
+def path_text(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise ValueError("takes a path")
+    return os.fspath(value)
+
+
+def absolute_path(value: Any) -> str:
+    return os.path.abspath(os.path.expanduser(path_text(value)))
 
 
 def whole(least: int, most: int | None = None) -> Parser[int]:

@@ -140,6 +140,16 @@ def units_of(rows: np.ndarray, groups: Fields, twins: list[list[int]]) -> np.nda
     return link(len(rows), [key[rows] for key in keys])
 
 
+def parts_of(names: Any) -> np.ndarray:
+    """Each row's place in SPLITS, from an Arrow column of the splits' names."""
+    import numpy as np
+
+    from featmill.columns import codes
+
+    numbers, found = codes(names)
+    return np.array([SPLITS.index(name) for name in found])[numbers]
+
+
 def summary(split: str, fold: int | None, counts: Sequence[int]) -> str:
     """`Split by speaker: 2,000 training, 500 development, 500 testing rows.`"""
     parts = ", ".join(f"{count:,} {name}" for name, count in zip(SPLITS, counts, strict=True))

@@ -177,12 +177,7 @@ class Table:
 
     @cached_property
     def _parts(self) -> np.ndarray:
-        import numpy as np
-
-        from featmill.columns import codes
-
-        numbers, names = codes(self.arrow["split"].combine_chunks())
-        return np.array([SPLITS.index(name) for name in names])[numbers]
+        return splits.parts_of(self.arrow["split"].combine_chunks())
 
     def _outside_testing(self) -> np.ndarray:
         return (self._parts != SPLITS.index("testing")).nonzero()[0]

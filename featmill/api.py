@@ -1,0 +1,108 @@
+"""`featmill.build` and `featmill.load`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from featmill import builder, datasets
+from featmill.cache import cache_root
+from featmill.cache.records import Record, recent_builds
+from featmill.errors import FeatmillError, UsageError
+from featmill.messages import say
+from featmill.plan import plan, settings_of
+from featmill.settings import options_of, parsed
+from featmill.sources import Source
+from featmill.table import PathLike, Table
+
+
+def build(dataset: Any, source: PathLike | None = None, **options: Any) -> Any:
+    """Build a dataset's table, computing only what the cache lacks.
+
+    Each option of `featmill build` is a keyword, and `-o` is `output`. The result is a Table; for
+    several counts, as in `mfcc=[13, 40]`, it is `{13: table, 40: table}`; and with `dry_run=True`
+    it is a dict of what would be computed.
+    """
+    built = builder.build(dataset, source, options)
+    if not built.tables:
+        say(built.report["summary"])
+        return built.report
+    tables = [Table(path, data) for path, data in built.tables.items()]
+    counts = options.get("mfcc")
+    if len(tables) > 1 or (hasattr(counts, "__iter__") and not isinstance(counts, str)):
+        return {table.recipe["mfcc"]: table for table in tables}
+    return tables[0]
+
+
+def load(table: PathLike | Table, cache_dir: PathLike | None = None, **options: Any) -> Table:
+    """Open a table by its path, or by its dataset's name.
+
+    A name means the table last built from this working folder with these `options`. It is brought
+    up to date first if its source is still there.
+    """
+    if isinstance(table, Table):
+        return table
+    if not isinstance(table, str | os.PathLike):
+        raise UsageError(
+            f"Expected a table, its path or a dataset's name; got {type(table).__name__}."
+        )
+    path = Path(table).expanduser()
+    root = cache_root(cache_dir)
+    if isinstance(table, str) and not path.is_file():
+        name, here = datasets.canonical(table), os.getcwd()
+        builds = [b for b in recent_builds(root) if b["folder"] == here]
+        builds = [b for b in builds if datasets.canonical(b["dataset"]) == name]
+        if builds:
+            opened = _latest(builds, root, options)
+            say(f"Opened {opened.path}")
+            return opened
+        if name in datasets.NAMES:
+            raise FeatmillError(
+                f"No {name} table was built from {here}. Run `featmill build {name}` first, "
+                "or give a table's path."
+            )
+    if options:
+        raise UsageError(f"Options such as {min(options)} go with a dataset's name, not a path.")
+    return Table(path)
+
+
+def _latest(builds: list[Record], root: Path, options: dict[str, Any]) -> Table:
+    name = builds[0]["dataset"]
+    own_code = options.pop("featurizer", None)
+    matching = [each for each in builds if _matches(each["recipe"], options)]
+    chosen = (matching or builds)[0]
+    source, path = chosen["source"], root / "tables" / chosen["table"]
+    if source and not os.path.exists(source):
+        if not matching:
+            raise FeatmillError(f"No {name} table was built with {options}, and {source} is gone.")
+        say(f"The source {source} is gone; the table is as it was built.")
+        return Table(path)
+    keywords = chosen["options"] | options | ({"featurizer": own_code} if own_code else {})
+    functions = [
+        each for each in chosen["options"].get("featurizer", []) if not os.path.isabs(each)
+    ]
+    if name not in datasets.NAMES or (functions and not own_code):
+        raise FeatmillError(
+            f"The last {name} table was made by your own code, so it cannot be brought up to date "
+            f"by name. Call featmill.build again, or open it as it is by its path: {path}"
+        )
+    dataset = plan(name, keywords).dataset
+    if dataset.own_source() is not None:
+        source = None
+    elif matching and not Source(source, dataset.wants).paths:
+        say(f"The source {source} is empty; the table is as it was built.")
+        return Table(path)
+    return build(name, source, cache_dir=root, **keywords)
+
+
+def _matches(recipe: dict[str, Any], options: dict[str, Any]) -> bool:
+    if not options:
+        return True
+    kinds = settings_of(datasets.dataset_named(recipe["dataset"]))
+    declared = {name: each for kind in kinds for name, each in options_of(kind).items()}
+    for name, value in options.items():
+        if name not in declared:
+            raise UsageError(f"There is no option {name!r} for {recipe['dataset']}.")
+        parse, built = declared[name].metadata["parse"], recipe.get(name)
+        if built in (None, []) or parsed(name, parse, value) != parse(built):
+            return False
+    return True

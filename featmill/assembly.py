@@ -1,0 +1,122 @@
+"""Rows to a table's bytes: split them, fit on the training rows, and lay the columns out."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featmill import limits, splits, tablefile
+from featmill.columns import codes, from_list, take, to_numpy
+from featmill.errors import FeatmillError
+from featmill.featurizers import transforms
+from featmill.messages import counted, listed
+from featmill.plan import Plan
+from featmill.rows import Fields, Rows
+from featmill.splits import SPLITS
+from featmill.units import twins
+
+
+class Assembled(NamedTuple):
+    data: bytes
+    recipe: dict[str, Any]
+    rows: int
+
+
+def settled(plan: Plan, fields: Fields) -> tuple[Plan, str | None]:
+    """The plan with the defaults that depend on the data filled in, and the label's field."""
+    label = plan.dataset.label_among(fields)
+    splitting = plan.splitting.settled(fields, label, plan.dataset.usual_split)
+    return replace(plan, splitting=splitting), label
+
+
+def usable(
+    plan: Plan, label: str | None, fields: Fields, count: int
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The rows that can be in the table, and for each reason those that cannot."""
+    unusable = {}
+    if label and fields[label].null_count:
+        unusable[f"no {label}"] = to_numpy(fields[label].is_null())
+    if plan.splitting.fold is not None:
+        parts = plan.dataset.official_split(fields, label, plan.splitting.fold)
+        unusable["in none of the official folds"] = parts < 0
+    fit = np.ones(count, bool)
+    for reason, rows in unusable.items():
+        unusable[reason], fit = np.flatnonzero(rows & fit), fit & ~rows
+    if not fit.any():
+        raise FeatmillError(f"No row is left: {listed(unusable) or 'the data has none'}.")
+    return np.flatnonzero(fit), unusable
+
+
+def assemble(
+    plan: Plan, label: str | None, rows: Rows, info: dict[str, Any], notes: list[str]
+) -> Assembled:
+    """`info` is what is known of the inputs. What should be said of the table goes to `notes`."""
+    identical = twins(rows.content)
+    parts = _parts(plan, label, rows, identical)
+    if not (parts == 0).any() and plan.fitting != type(plan.fitting)():
+        raise FeatmillError("There are no training rows to fit on. Use --split random or none.")
+    features, kept, fitted = transforms.fit(rows.features, parts == 0, plan.fitting)
+    removed = info["removed"]
+    if len(kept) < len(rows):
+        gone = take(rows.ids, np.setdiff1d(np.arange(len(rows)), kept)).to_pylist()
+        reason = f"outlier: |z| of {plan.fitting.outliers:g} or more"
+        removed = removed + [{"id": name, "reason": reason} for name in gone]
+        notes.append(f"Removed {counted(len(gone), 'training row')} ({reason}).")
+        rows, parts = replace(rows, features={}).take(kept), parts[kept]
+        identical = twins(rows.content)
+    groups = plan.splitting.groups(rows.fields, label)
+    if plan.splitting.split in ("source", "official"):
+        notes += leaks(rows, parts, identical, groups)
+    counts = np.bincount(parts, minlength=len(SPLITS)).tolist()
+    notes.append(splits.summary(plan.splitting.split or "", plan.splitting.fold, counts))
+
+    shown = plan.dataset.shown_fields(rows.fields, label)
+    columns = {"id": rows.ids, "split": take(from_list(SPLITS), parts)}
+    columns |= {"source_label" if name == "label" else name: rows.fields[name] for name in shown}
+    if clashes := features.keys() & {*columns, "label"}:
+        raise FeatmillError(f"A feature may not be named {listed(sorted(clashes))}: a field is.")
+    if len(features) > limits.COLUMNS:
+        raise FeatmillError(f"{len(features):,} features are past the limit of {limits.COLUMNS:,}.")
+    columns |= features | ({"label": rows.fields[label]} if label else {})
+    recipe = plan.recipe() | {"label": label or "none"}
+    metadata = info | {
+        "recipe": recipe,
+        "kind": plan.dataset.kind,
+        "about": plan.dataset.about(),
+        "features": list(features),
+        "fitted": fitted,
+        "groups": groups,
+        "duplicates": identical,
+        "removed": removed,
+    }
+    return Assembled(tablefile.encode(columns, metadata), recipe, len(rows))
+
+
+def leaks(
+    rows: Rows, parts: np.ndarray, identical: list[list[int]], groups: list[str]
+) -> list[str]:
+    """What a split that we did not draw has on both sides."""
+    found = []
+    places = parts.tolist()
+    if crossing := [each for each in identical if len({places[row] for row in each}) > 1]:
+        example = " = ".join(take(rows.ids, np.array(crossing[0][:3])).to_pylist())
+        sets = counted(len(crossing), "set")
+        found.append(f"Duplicates: {sets} of identical rows in more than one split ({example}).")
+    for group in groups:
+        numbers, values = codes(rows.fields[group])
+        seen = np.bincount(np.unique((numbers + 1) * 3 + parts) // 3)[1:]
+        if shared := [values[number] for number in np.flatnonzero(seen > 1)]:
+            found.append(f"In more than one of the source's splits: {group} {listed(shared)}.")
+    return found
+
+
+def _parts(plan: Plan, label: str | None, rows: Rows, identical: list[list[int]]) -> np.ndarray:
+    """Each row's place in SPLITS."""
+    splitting = plan.splitting
+    if splitting.split == "none":
+        return np.zeros(len(rows), np.int64)
+    if splitting.split == "source":
+        return splits.parts_of(rows.fields["split"])
+    if splitting.fold is not None:
+        return plan.dataset.official_split(rows.fields, label, splitting.fold)
+    return splitting.draw(rows.fields, label, identical, len(rows))

@@ -1,0 +1,69 @@
+"""What the cache remembers of builds: their receipts, and who built which table."""
+
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from featmill import tablefile
+from featmill.cache import listing, mark_used
+from featmill.errors import FeatmillError
+from featmill.files import read_sealed, write_sealed
+from featmill.versions import digest
+
+Record = dict[str, Any]
+
+
+def read_record(path: Path) -> Record | None:
+    data = read_sealed(path)
+    return None if data is None else json.loads(data)
+
+
+class Receipt:
+    """The answer to one request. It holds while the source's signature and the tables do."""
+
+    def __init__(self, root: Path, request: str) -> None:
+        self._root = root
+        self._path = root / "receipts" / f"{request}.receipt"
+
+    def redeem(self, signature: str) -> tuple[Record, list[bytes]] | None:
+        """The answer and each table's bytes."""
+        record = read_record(self._path)
+        if record is None or record["signature"] != signature:
+            return None
+        try:
+            tables = [tablefile.read(self._root / "tables" / name) for name in record["hashes"]]
+        except FeatmillError:
+            return None
+        if list(map(tablefile.stated_hash, tables)) != list(record["hashes"].values()):
+            return None
+        for path in (self._path, *record["shards"]):
+            mark_used(self._root / path)
+        return record["answer"], tables
+
+    def issue(
+        self, signature: str, answer: Record, tables: dict[str, bytes], shards: list[Path]
+    ) -> None:
+        record = {
+            "signature": signature,
+            "answer": answer,
+            "hashes": {name: tablefile.stated_hash(data) for name, data in tables.items()},
+            "shards": [str(path.relative_to(self._root)) for path in shards],
+        }
+        write_sealed(self._path, json.dumps(record).encode())
+
+
+def remember(root: Path, table: str, build: Record) -> None:
+    """Note that this working folder has just built `table`."""
+    record = {"folder": os.getcwd(), "table": table, "time": time.time_ns(), **build}
+    path = root / "recent" / f"{digest(record['folder'], table)}.built"
+    with suppress(FeatmillError):  # a read-only cache can still answer an unchanged build
+        write_sealed(path, json.dumps(record).encode())
+
+
+def recent_builds(root: Path) -> list[Record]:
+    """Every working folder's builds, the latest first."""
+    records = filter(None, map(read_record, listing(root / "recent", ".built")))
+    return sorted(records, key=lambda record: -record["time"])

@@ -1,0 +1,25 @@
+"""Anyone's recordings: a folder per class, or any layout through a pattern."""
+
+from dataclasses import dataclass
+
+from featmill.datasets.base import Dataset
+from featmill.datasets.folders import Folders
+from featmill.formats.audio import SUFFIXES, AudioDecoder, Sampling
+
+
+@dataclass(frozen=True)
+class Recordings(Dataset, Sampling):
+    kind = "audio"
+    usual_featurizer = "mfcc"
+
+    def wants(self, name: str) -> bool:
+        return name.lower().endswith(SUFFIXES)
+
+    def decoder(self) -> AudioDecoder:
+        return AudioDecoder(self.sample_rate)
+
+
+@dataclass(frozen=True)
+class Audio(Recordings, Folders):
+    name = "audio"
+    expects = "WAV, FLAC, OGG or MP3 files"

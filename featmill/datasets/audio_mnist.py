@@ -1,0 +1,178 @@
+"""AudioMNIST, and any corpus of spoken digits named `{digit}_{speaker}_{take}.wav`."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from featmill.datasets.audio import Recordings
+from featmill.datasets.base import Catalog, below, is_below
+from featmill.errors import BadFile, FeatmillError, Problem, UsageError
+from featmill.formats.audio import SUFFIXES
+from featmill.messages import listed
+from featmill.settings import switch
+from featmill.splits import SPELLINGS
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from featmill.rows import Fields
+    from featmill.sources import Source
+
+DEMO = os.path.join(os.path.dirname(__file__), "synthetic-digits.zip")
+_META = "audiomnist_meta.txt"
+_NAME = r"([0-9])_(.+)_([0-9]{1,9})\.\w+"
+
+# The speakers of the published folds (Becker et al.). Fold n develops on group n - 2 and tests on
+# group n - 1, counted round the ring.
+_FOLDS = {
+    "digit": (
+        (1, 6, 7, 16, 19, 23, 28, 34, 35, 46, 53, 56),
+        (2, 8, 9, 17, 24, 29, 36, 37, 39, 48, 54, 57),
+        (3, 10, 14, 20, 25, 30, 38, 40, 43, 49, 55, 58),
+        (4, 11, 12, 15, 21, 27, 31, 41, 44, 47, 50, 59),
+        (5, 13, 18, 22, 26, 32, 33, 42, 45, 51, 52, 60),
+    ),
+    "gender": (
+        (2, 36, 44, 47, 50, 56),
+        (12, 25, 26, 37, 45, 57),
+        (28, 41, 43, 48, 52, 53),
+        (7, 23, 38, 58, 59, 60),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class AudioMnist(Recordings):
+    name = "audio-mnist"
+    title = "Spoken digits in AudioMNIST's layout"
+    citation = (
+        "AudioMNIST: Becker et al., arXiv:1807.03418. Other recordings in its layout, such as "
+        "the Free Spoken Digit Dataset, have their own authors."
+    )
+    licence = "AudioMNIST: MIT. Free Spoken Digit Dataset: CC BY-SA 4.0."
+    expects = "recordings named {digit}_{speaker}_{take}.wav"
+    obtain = (
+        "Download it with `featmill fetch audio-mnist`, give its place as SOURCE, or try --demo."
+    )
+    homes = ("AudioMNIST", "AudioMNIST-master")
+    usual_label = "digit"
+
+    demo: bool = switch("Use the small synthetic corpus that ships with featmill.")
+
+    def wants(self, name: str) -> bool:
+        return (name := name.lower()).endswith(SUFFIXES) or name == _META
+
+    def own_source(self) -> str | None:
+        return DEMO if self.demo else None
+
+    def catalog(self, source: Source) -> Catalog:
+        from featmill.columns import from_list
+
+        match = re.compile(_NAME).fullmatch
+        paths, names, folders, others = [], [], set(), []
+        for path in source.paths:
+            folder, _, name = path.rpartition("/")
+            if found := match(name):
+                paths.append(path)
+                names.append(found.groups())
+                folders.add(folder)
+            else:
+                others.append(path)
+        digits, speakers, takes = zip(*names, strict=True) if names else ((), (), ())
+        sorting = {*speakers, *SPELLINGS}
+        root = self.only({_above(folder, sorting) for folder in folders}, source)
+        fields = {
+            "digit": from_list(list(map(int, digits))),
+            "speaker": from_list(speakers),
+            "take": from_list(list(map(int, takes))),
+        }
+        metas = [path for path in others if posixpath.basename(path).lower() == _META]
+        misnamed = [
+            path
+            for path in sorted(set(others) - set(metas))
+            if _above(posixpath.dirname(path), sorting) == root
+        ]
+        reason = "its name gives no label: it is not {digit}_{speaker}_{take}.wav"
+        bad = [Problem(name, reason) for name in below(root, misnamed)]
+        gaps: list[Problem] = []
+        if meta := _nearest(metas, root):
+            from featmill.datasets.speakers import speaker_fields
+
+            try:
+                described, gaps = speaker_fields(source.read(meta), fields["speaker"])
+            except BadFile as error:
+                raise FeatmillError(f"{meta}: {error}. Mend it, or move it away.") from None
+            fields |= {name: column for name, column in described.items() if name not in fields}
+        return Catalog(paths, below(root, paths), fields, bad=bad, gaps=gaps)
+
+    def label_among(self, fields: Fields) -> str | None:
+        try:
+            return super().label_among(fields)
+        except UsageError as error:
+            more = " The speakers' fields come from audioMNIST_meta.txt, which is not there."
+            raise UsageError(f"{error}{more if len(fields) == 3 else ''}") from None
+
+    def shown_fields(self, fields: Fields, label: str | None) -> list[str]:
+        return list(fields)
+
+    def official_split(self, fields: Fields, label: str | None, fold: int) -> np.ndarray:
+        import numpy as np
+
+        from featmill.columns import codes
+
+        groups = _FOLDS["gender" if label == "gender" else "digit"]
+        if fold >= len(groups):
+            raise UsageError(f"--fold takes 0 to {len(groups) - 1} for the label {label}.")
+        numbers, speakers = codes(fields["speaker"])
+        if strangers := [s for s in speakers if not (s.isdecimal() and 1 <= int(s) <= 60)]:
+            raise FeatmillError(
+                f"The official folds are of AudioMNIST's speakers 01 to 60, and these are not: "
+                f"{listed(strangers)}. Use --split speaker."
+            )
+        parts = {speaker: 0 for group in groups for speaker in group}
+        parts |= dict.fromkeys(groups[fold - 2], 1) | dict.fromkeys(groups[fold - 1], 2)
+        return np.array([parts.get(int(speaker), -1) for speaker in speakers])[numbers]
+
+    def missing(self, catalog: Catalog) -> list[Problem]:
+        """Every speaker should have every take of every digit that another speaker has."""
+        named = [catalog.fields[name].to_pylist() for name in ("speaker", "digit", "take")]
+        there = set(zip(*named, strict=True))
+        speakers = set(named[0])
+        if len(speakers) > 30 and all(re.fullmatch("[0-6][0-9]", each) for each in speakers):
+            speakers |= {f"{number:02d}" for number in range(1, 61)}
+        expected = sorted(set(product(set(named[1]), set(named[2]))))
+        problems = []
+        for speaker in sorted(speakers):
+            names = [f"{d}_{speaker}_{t}.wav" for d, t in expected if (speaker, d, t) not in there]
+            if len(names) > 10:
+                problems.append(Problem(f"speaker {speaker}", f"missing {listed(names, 3)}"))
+            else:
+                problems += [Problem(name, "missing") for name in names]
+        return problems
+
+    def about(self) -> dict[str, Any]:
+        if not self.demo:
+            return super().about()
+        title, citation = "Synthetic spoken digits (demo)", "Synthesised with eSpeak NG's voices."
+        return {"title": title, "citation": citation, "licence": "MIT", "synthetic": True}
+
+
+def _above(folder: str, sorting: set[str]) -> str:
+    """The folder above those that only sort recordings: by speaker, digit or split."""
+    while folder:
+        parent, _, name = folder.rpartition("/")
+        if not (name in sorting or name.lower() in sorting or (name.isdigit() and len(name) < 4)):
+            break
+        folder = parent
+    return folder
+
+
+def _nearest(metas: list[str], root: str) -> str | None:
+    """The metadata file in the dataset's folder, or in the closest folder above it."""
+    above = [path for path in metas if is_below(posixpath.dirname(path), root + "/")]
+    return max(above, key=len, default=None)

@@ -1,0 +1,177 @@
+"""What every dataset has: which files are its own, and what their names mean."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from featmill.errors import FeatmillError, Problem, UsageError
+from featmill.messages import listed
+from featmill.rows import Features, Fields, Rows
+from featmill.settings import option, text, values_of
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from featmill.featurizers.base import Featurizer
+    from featmill.formats import Decoder
+    from featmill.sources import Source
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """A dataset's files in the order of their ids, with a value of each field for each file."""
+
+    paths: list[str]  # in the source
+    ids: list[str]  # below the folder where the dataset was found
+    fields: Fields = field(default_factory=dict)
+    hints: dict[str, str] = field(default_factory=dict)  # for the decoder, by path
+    bad: list[Problem] = field(default_factory=list)  # files that are known bad unread
+    gaps: list[Problem] = field(default_factory=list)  # faults in metadata, which builds survive
+    labels: dict[str, Any] = field(default_factory=dict)  # of the rows of each many-row file
+
+    def take(self, rows: np.ndarray) -> Catalog:
+        """The files at these ascending positions."""
+        if len(rows) == len(self.paths):
+            return self
+        from featmill.columns import take
+
+        places = rows.tolist()
+        return replace(
+            self,
+            paths=[self.paths[place] for place in places],
+            ids=[self.ids[place] for place in places],
+            fields={name: take(column, rows) for name, column in self.fields.items()},
+        )
+
+
+class Extracted(NamedTuple):
+    """What came of a catalog's files."""
+
+    hashes: list[bytes]
+    features: Features  # the featurizers' columns, a row for each row of each file
+    own: list[bytes]  # each file's block from the dataset's own featurizer, if it has one
+    notes: list[str]  # for the dataset to add to
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A dataset's dataclass fields are its options."""
+
+    name: ClassVar[str]
+    kind: ClassVar[str]  # "audio", "image" or "table": which featurizers apply
+    title: ClassVar[str] = ""
+    citation: ClassVar[str] = ""
+    licence: ClassVar[str] = ""
+    expects: ClassVar[str] = ""  # its files, for the message when there are none
+    obtain: ClassVar[str] = "It is your own data: give its place as SOURCE."
+    homes: ClassVar[tuple[str, ...]] = ()  # where courses put it, below the data folder
+    defaults: ClassVar[Mapping[str, Any]] = {}  # for options that are not its own
+    usual_split: ClassVar[str | None] = None
+    usual_label: ClassVar[str] = "label"
+    usual_featurizer: ClassVar[str] = ""
+    libraries: ClassVar[tuple[str, ...]] = ()  # those beside its decoder's that decide its rows
+    one_row_per_file: ClassVar[bool] = True
+    generated: ClassVar[bool] = False
+
+    label: str | None = option(None, text, "FIELD", "The field that is the label, or none.")
+
+    def wants(self, name: str) -> object:
+        """Whether a file of this name may be one of the dataset's. The rest are never looked at."""
+        raise NotImplementedError
+
+    def own_source(self) -> str | None:
+        """Where its data is if users give none: a path, or "" for a generated dataset."""
+        return "" if self.generated else None
+
+    def outside_files(self) -> Sequence[str]:
+        """The absolute paths of files beside the source that `catalog` reads."""
+        return ()
+
+    def catalog(self, source: Source) -> Catalog:
+        raise NotImplementedError
+
+    def decoder(self) -> Decoder:
+        raise NotImplementedError
+
+    def own_featurizer(self) -> Featurizer | None:
+        """One that always runs, to tell `rows` what is inside each file."""
+        return None
+
+    def rows(self, catalog: Catalog, extracted: Extracted) -> Rows:
+        import numpy as np
+
+        from featmill.columns import from_list
+
+        content = np.frombuffer(b"".join(extracted.hashes), np.uint64)[::2]
+        return Rows(from_list(catalog.ids), catalog.fields, extracted.features, content)
+
+    def new_rows(self, paths: list[str], extracted: Extracted, info: Mapping[str, Any]) -> Features:
+        """The features of files from outside the dataset, for the table that `info` describes."""
+        return extracted.features
+
+    def label_among(self, fields: Fields) -> str | None:
+        """The field that is the label."""
+        from featmill.splits import field_named
+
+        if self.label is None:
+            return self.usual_label if self.usual_label in fields else None
+        if self.label.lower() == "none":
+            return None
+        return field_named(self.label, [name for name in fields if name != "split"], "--label")
+
+    def shown_fields(self, fields: Fields, label: str | None) -> list[str]:
+        """The descriptive columns. The label's field is not repeated."""
+        return [name for name in fields if name not in ("split", label)]
+
+    def official_split(self, fields: Fields, label: str | None, fold: int) -> np.ndarray:
+        """Each row's place in SPLITS, or -1 if the fold leaves the row out."""
+        raise UsageError(f"{self.name} has no official folds. Use --split source or random.")
+
+    def missing(self, catalog: Catalog) -> list[Problem]:
+        """What the dataset's known layout has and this source lacks."""
+        return []
+
+    def recipe(self) -> dict[str, Any]:
+        return values_of(self)
+
+    def about(self) -> dict[str, Any]:
+        facts = {"title": self.title or self.name, "citation": self.citation}
+        return facts | {"licence": self.licence, "synthetic": self.generated}
+
+    def nothing_in(self, source: Source) -> FeatmillError:
+        return FeatmillError(
+            f"Found no {self.name} data in {source.location}: looked at every depth for "
+            f"{self.expects}. {self.obtain}"
+        )
+
+    def only(self, candidates: Iterable[str], source: Source) -> str:
+        """The one place where the dataset was found."""
+        found = sorted(candidates)
+        if not found:
+            raise self.nothing_in(source)
+        if len(found) > 1:
+            raise FeatmillError(
+                f"Found {len(found)} candidates for {self.name} in {source.location}: "
+                f"{listed(place or '.' for place in found)}. Give one of them as SOURCE"
+                + (", after unpacking the zip." if source.is_zip else ".")
+            )
+        return found[0]
+
+
+def below(root: str, paths: Iterable[str]) -> list[str]:
+    """Paths without `root`, which is "" or a folder that they are all in."""
+    start = len(root) + 1 if root else 0
+    return [path[start:] for path in paths]
+
+
+def is_below(root: str, path: str) -> bool:
+    return not root or path.startswith(root + "/")
+
+
+def typed(texts: Sequence[str | None]) -> Sequence[Any]:
+    """Whole numbers if that is what all of these are, as written; otherwise the texts."""
+    distinct = {each for each in texts if each is not None}
+    plain = (t.isascii() and t.isdigit() and len(t) < 19 and t == str(int(t)) for t in distinct)
+    return [None if each is None else int(each) for each in texts] if all(plain) else texts

@@ -1,0 +1,1 @@
+"""Featurizers: a decoded file in, its rows of numbers out."""

@@ -1,0 +1,31 @@
+"""How bright an image is, and how much that varies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from featmill.featurizers.base import Featurizer
+from featmill.settings import boolean, option
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+@dataclass(frozen=True)
+class Brightness(Featurizer):
+    name = "brightness"
+    kind = "image"
+
+    brightness: bool = option(
+        True, boolean, "", "Mean and standard deviation of each image's pixels."
+    )
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        import numpy as np
+
+        pixels = images.reshape(len(images), -1).astype(np.float64)
+        return np.column_stack([pixels.mean(axis=1), pixels.std(axis=1)])
+
+    def columns(self, layout: str) -> tuple[str, ...]:
+        return "brightness_mean", "brightness_std"

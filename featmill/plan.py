@@ -1,0 +1,189 @@
+"""A build's options, checked and with their defaults filled in."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from featmill import datasets
+from featmill.datasets.base import Dataset
+from featmill.errors import UsageError
+from featmill.featurizers.base import Featurizer
+from featmill.featurizers.brightness import Brightness
+from featmill.featurizers.fitting import Fitting
+from featmill.featurizers.librosa_features import LibrosaFeatures
+from featmill.featurizers.mfcc import Mfcc
+from featmill.featurizers.pixels import Pixels
+from featmill.selection import Selection
+from featmill.settings import absolute_path, choice, configured, flag, option, options_of, values_of
+from featmill.splits import Splitting
+
+FEATURIZERS: tuple[type[Featurizer], ...] = (Mfcc, LibrosaFeatures, Brightness, Pixels)
+_COURSE = {"filters": 26, "fft_size": 512, "split": "random"}
+
+
+def _functions(value: Any) -> tuple[Any, ...]:
+    functions = tuple(value) if isinstance(value, list | tuple) else (value,)
+    if not all(callable(each) or isinstance(each, str) for each in functions):
+        raise ValueError("takes a function, or FILE.py:NAME")
+    return functions
+
+
+@dataclass(frozen=True)
+class Presets:
+    preset: str | None = option(
+        None, choice("course"), "course", "The course's 26 filters, FFT size 512 and random split."
+    )
+
+
+@dataclass(frozen=True)
+class OwnCode:
+    featurizer: tuple[Any, ...] = option(
+        (), _functions, "FILE.py:NAME...", "A featurizer of your own. Repeatable."
+    )
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to make one table."""
+
+    dataset: Dataset
+    featurizers: tuple[Featurizer, ...]
+    selection: Selection
+    splitting: Splitting
+    fitting: Fitting
+
+    def recipe(self) -> dict[str, Any]:
+        """The dataset and every option, as JSON holds them."""
+        recipe = {"dataset": self.dataset.name, **self.dataset.recipe()}
+        for featurizer in self.featurizers:
+            if title := getattr(featurizer, "title", None):
+                recipe["featurizer"] = [*recipe.get("featurizer", []), title]
+            else:
+                recipe |= featurizer.recipe()
+        for settings in (self.selection, self.splitting, self.fitting):
+            recipe |= values_of(settings)
+        return {name: _as_lists(value) for name, value in recipe.items()}
+
+    def for_each_table(self) -> list["Plan"]:
+        """A plan for each count of MFCCs."""
+        first, *others = self.featurizers or (None,)
+        if not isinstance(first, Mfcc):
+            return [self]
+        counts = [replace(first, mfcc=(count,)) for count in first.mfcc]
+        return [replace(self, featurizers=(each, *filter(None, others))) for each in counts]
+
+
+def settings_of(dataset: type[Dataset]) -> list[type]:
+    """The dataclasses whose options apply to a dataset."""
+    featurizers = [each for each in FEATURIZERS if each.kind == dataset.kind]
+    presets = [Presets] if dataset.kind == "audio" else []
+    own = [OwnCode] if featurizers else []
+    return [dataset, *featurizers, *presets, *own, Selection, Splitting, Fitting]
+
+
+def every_settings() -> list[type]:
+    return [each for name in datasets.NAMES for each in settings_of(datasets.dataset_named(name))]
+
+
+def plan(dataset: str | Dataset | type[Dataset], options: Mapping[str, Any]) -> Plan:
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(dataset, str):
+        kind = datasets.dataset_named(dataset)
+    elif isinstance(dataset, Dataset):
+        kind = type(dataset)
+    elif isinstance(dataset, type) and issubclass(dataset, Dataset):
+        kind = dataset
+    else:
+        raise UsageError(
+            "The dataset must be a name, or an object of a subclass of Audio or Images."
+        )
+    _check_names(kind, given)
+    if configured(Presets, given).preset:
+        given = _COURSE | given
+    if isinstance(dataset, Dataset):
+        chosen = configured(kind, given, dataset)
+        given = {name: value for name, value in values_of(chosen).items() if value} | given
+    else:
+        chosen = configured(kind, given)
+    featurizers = _featurizers(kind, given)
+    given = {**kind.defaults, **given}
+    others = configured(Selection, given), configured(Splitting, given), configured(Fitting, given)
+    return Plan(chosen, featurizers, *others)
+
+
+def _check_names(dataset: type[Dataset], given: Mapping[str, Any]) -> None:
+    known = {name for settings in settings_of(dataset) for name in options_of(settings)}
+    for name in given:
+        if name in known:
+            continue
+        if any(name in options_of(settings) for settings in every_settings()):
+            raise UsageError(f"{flag(name)} does not apply to {dataset.name}.")
+        raise UsageError(
+            f"There is no option {name!r}. {dataset.name} has: {', '.join(sorted(known))}."
+        )
+
+
+def _featurizers(dataset: type[Dataset], given: Mapping[str, Any]) -> tuple[Featurizer, ...]:
+    """Those that are asked for, or else the dataset's usual one."""
+    fitting = [each for each in FEATURIZERS if each.kind == dataset.kind]
+    functions = configured(OwnCode, given).featurizer
+    asked = [each for each in fitting if given.get(each.name, False) is not False]
+    if not (asked or functions):
+        asked = [each for each in fitting if each.name == dataset.usual_featurizer]
+    used = {name for settings in (dataset, *asked) for name in options_of(settings)}
+    for unasked in fitting:
+        for name in options_of(unasked):
+            if given.get(name, False) is not False and name not in used:
+                raise UsageError(f"{flag(name)} applies only together with {flag(unasked.name)}.")
+    featurizers = [configured(each, given) for each in asked]
+    if functions:
+        from featmill.usercode import resolve
+
+        featurizers += [resolve(function, dataset.kind) for function in functions]
+    return tuple(featurizers)
+
+
+def options_in(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords that give this recipe again."""
+    return {
+        name: value
+        for name, value in recipe.items()
+        if name != "dataset" and value is not None and value is not False and value != []
+    }
+
+
+def rebuild_command(recipe: Mapping[str, Any]) -> str:
+    """The command that gives this recipe again, with SOURCE in place of the data's path."""
+    words = ["featmill", "build", recipe["dataset"]]
+    built_in = recipe["dataset"] in datasets.NAMES
+    if not (
+        recipe.get("demo") or (built_in and datasets.dataset_named(recipe["dataset"]).generated)
+    ):
+        words.append("SOURCE")
+    for name, value in options_in(recipe).items():
+        for each in value if name in ("where", "featurizer") else [value]:
+            spelt = _spelt(each)
+            joint = [f"{flag(name)}={spelt}"] if spelt.startswith("-") else [flag(name), spelt]
+            words += [flag(name)] if each is True else joint
+    return shlex.join(words)
+
+
+def anchored(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that name files, with absolute paths, for a later build from another folder."""
+    paths = {"meta": absolute_path(options["meta"])} if options.get("meta") else {}
+    functions = configured(OwnCode, options).featurizer
+    if functions and all(isinstance(each, str) for each in functions):
+        return paths | {"featurizer": [os.path.abspath(each) for each in functions]}
+    return paths
+
+
+def _spelt(value: Any) -> str:
+    if not isinstance(value, list):
+        return str(value)
+    return (";" if isinstance(value[0], list) else ",").join(map(_spelt, value))
+
+
+def _as_lists(value: Any) -> Any:
+    return [_as_lists(each) for each in value] if isinstance(value, tuple) else value
