@@ -65,6 +65,16 @@ def load(table: PathLike | Table, cache_dir: PathLike | None = None, **options: 
     return Table(path)
 
 
+def restore(path: Path) -> bool:
+    """Build one of the cache's tables again, if its source and its code can still be found."""
+    root = path.parent.parent
+    builds = [each for each in recent_builds(root) if each["table"] == path.name]
+    try:
+        return bool(builds) and _latest(builds, root, {}).path == path
+    except FeatmillError:
+        return False
+
+
 def _latest(builds: list[Record], root: Path, options: dict[str, Any]) -> Table:
     name = builds[0]["dataset"]
     own_code = options.pop("featurizer", None)

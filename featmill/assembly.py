@@ -36,6 +36,8 @@ def usable(
     unusable = {}
     if label and fields[label].null_count:
         unusable[f"no {label}"] = to_numpy(fields[label].is_null())
+    if plan.splitting.split == "source" and fields["split"].null_count:
+        unusable["no split"] = to_numpy(fields["split"].is_null())
     if plan.splitting.fold is not None:
         parts = plan.dataset.official_split(fields, label, plan.splitting.fold)
         unusable["in none of the official folds"] = parts < 0
@@ -70,7 +72,10 @@ def assemble(
     counts = np.bincount(parts, minlength=len(SPLITS)).tolist()
     notes.append(splits.summary(plan.splitting.split or "", plan.splitting.fold, counts))
 
-    shown = plan.dataset.shown_fields(rows.fields, label)
+    if not counts[0]:
+        notes.append("There are no training rows. To analyse the table, add --split random.")
+
+    shown = [*plan.dataset.shown_fields(rows.fields, label), *groups]
     columns = {"id": rows.ids, "split": take(from_list(SPLITS), parts)}
     columns |= {"source_label" if name == "label" else name: rows.fields[name] for name in shown}
     if clashes := features.keys() & {*columns, "label"}:

@@ -57,8 +57,9 @@ def build(dataset: Any, source: Any, options: Mapping[str, Any]) -> Built:
     if running.dry_run:
         from featmill.flow import Flow
 
-        numbers, sentence = Flow(wanted, listed, root, read_only=True).forecast(running.jobs)
-        return Built({}, {"tables": [], "rows": None, **numbers, "summary": sentence})
+        flow = Flow(wanted, listed, root, read_only=True)
+        forecast = flow.forecast(running.jobs)
+        return Built({}, {"tables": [], "rows": None, **forecast, "skipped": flow.skipped})
 
     request = _request(wanted, listed)
     receipt = Receipt(root, request) if request else None
@@ -78,7 +79,7 @@ def build(dataset: Any, source: Any, options: Mapping[str, Any]) -> Built:
     for (name, recipe), data in zip(answer["recipes"].items(), contents, strict=True):
         again = {"dataset": recipe["dataset"], "source": listed.location, "recipe": recipe}
         again["options"] = options_in(recipe) | anchored(options)
-        remember(root, name, again | {"signature": listed.steady and listed.signature})
+        remember(root, name, again)
         path = root / "tables" / name
         if copy:
             path = (
@@ -119,7 +120,7 @@ def _work(
         "rows": max(table.rows for table in tables.values()),
         "files": len(flow.catalog.paths),
         "computed": flow.extraction.count_computed(flow.catalog.paths),
-        "skipped": [problem._asdict() for problem in flow.skipped],
+        "skipped": flow.skipped,
         "notes": list(dict.fromkeys(flow.notes)),
     }
     if receipt and source.steady and flow.extraction.cacheable:

@@ -1,6 +1,6 @@
 """The errors that featmill raises. Each names the thing, the cause and the way on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -39,9 +39,12 @@ class UnreadableFiles(FeatmillError):
         self.problems = list(problems)
 
 
-def itemised(problems: Iterable[Problem]) -> str:
-    """One indented line for each problem."""
-    return "\n".join(f"  {name}: {reason}" for name, reason in problems)
+def itemised(problems: Sequence[Problem], most: int | None = None) -> str:
+    """One indented line for each problem, or for the first `most`."""
+    lines = [f"  {name}: {reason}" for name, reason in problems[:most]]
+    if len(lines) < len(problems):
+        lines.append(f"  and {len(problems) - len(lines):,} more, which `featmill validate` lists")
+    return "\n".join(lines)
 
 
 def cause(error: OSError) -> str:

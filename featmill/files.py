@@ -1,7 +1,7 @@
 """Writing files so that a reader sees the old one or the new one, and knows a damaged one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from xxhash import xxh3_128_digest
 from featmill.errors import FeatmillError, cause
 
 PARTIAL = ".featmill-partial"  # the suffix of a file that is still being written
+_ATTEMPTS = 5
 
 
 @contextmanager
@@ -27,22 +28,29 @@ def partial_beside(path: Path) -> Path:
     return path.with_name(f".{os.urandom(8).hex()}{PARTIAL}")
 
 
-def replace(path: Path, *parts: bytes | bytearray | memoryview, durable: bool = False) -> None:
+def replace(path: Path, *parts: bytes, durable: bool = False) -> None:
     """Write `parts` as `path` by temporary file and rename. `durable` survives a power cut."""
-    partial = partial_beside(path)
     with writing(path):
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with open(partial, "xb") as file:
-                file.writelines(parts)
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            os.replace(partial, path)
-        except BaseException:
-            with suppress(OSError):
-                partial.unlink()
-            raise
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(FileNotFoundError, FileExistsError):  # the folder was pruned meanwhile
+                return _replace(path, parts, durable)
+        _replace(path, parts, durable)
+
+
+def _replace(path: Path, parts: Iterable[bytes], durable: bool) -> None:
+    partial = partial_beside(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(partial, "xb") as file:
+            file.writelines(parts)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(partial, path)
+    except BaseException:
+        with suppress(OSError):
+            partial.unlink()
+        raise
 
 
 def write_sealed(path: Path, data: bytes) -> None:

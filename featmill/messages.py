@@ -39,3 +39,8 @@ def progress(total: int, unit: str) -> Iterator[Callable[[int], object]]:
 
     with tqdm(total=total, unit=unit, leave=False) as bar:
         yield bar.update
+
+
+def inert(text: str) -> str:
+    """Text for a CSV cell, which a spreadsheet will not take for a formula."""
+    return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

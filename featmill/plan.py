@@ -164,7 +164,7 @@ def rebuild_command(recipe: Mapping[str, Any]) -> str:
         words.append("SOURCE")
     for name, value in options_in(recipe).items():
         for each in value if name in ("where", "featurizer") else [value]:
-            spelt = _spelt(each)
+            spelt = "x".join(map(str, each)) if name == "resize" else _spelt(each)
             joint = [f"{flag(name)}={spelt}"] if spelt.startswith("-") else [flag(name), spelt]
             words += [flag(name)] if each is True else joint
     return shlex.join(words)

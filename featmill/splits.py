@@ -42,7 +42,14 @@ def percentages(value: Any) -> tuple[float, ...]:
 
 
 @dataclass(frozen=True)
-class Splitting:
+class Grouping:
+    group: str | None = option(
+        None, text, "FIELD", "Keep this field's values together in splits and cross-validation."
+    )
+
+
+@dataclass(frozen=True)
+class Splitting(Grouping):
     split: str | None = option(
         None,
         choice(*_METHODS),
@@ -54,9 +61,6 @@ class Splitting:
     )
     fold: int | None = option(None, whole(0), "N", "The fold of --split official. Default: 0.")
     seed: int = option(0, whole(0, 2**32 - 1), "N", "Seed of the split and of --limit.")
-    group: str | None = option(
-        None, text, "FIELD", "Keep this field's values together in splits and cross-validation."
-    )
 
     def settled(self, fields: Fields, label: str | None, usual: str | None) -> Splitting:
         """With every default filled in for rows that have these fields."""

@@ -5,6 +5,7 @@
     receipts/HASH.receipt           the answer to a build, while its source's listing stands
     index/HASH.index                a source's stamps and content hashes
     features/HASH/HASH.shard        blocks by content hash, a folder for each featurizer
+    features/HASH/HASH.about        which featurizer that is, in words
 
 Every file is checked against a hash when read. A damaged or missing one is a miss.
 """
@@ -33,7 +34,7 @@ def mark_used(path: Path) -> None:
         os.utime(path)
 
 
-def listing(folder: Path, suffix: str) -> list[Path]:
+def listing(folder: Path, suffix: str = "") -> list[Path]:
     """The files in `folder` that are named as we name ours: a hash, and this suffix."""
     try:
         names = os.listdir(folder)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from featmill.cache import listing, mark_used, shards
+from featmill.files import write_sealed
 
 _FLUSH_SECONDS = 1.5  # the most work that a killed build loses, beside the batches in hand
 _FULL_BYTES = 4 << 20  # a build reads whole shards, so one file's block must not cost much more
@@ -21,10 +22,11 @@ class Shelf:
     With no folder, for a featurizer that cannot be cached, it only holds this build's blocks.
     """
 
-    def __init__(self, folder: Path | None, read_only: bool = False) -> None:
+    def __init__(self, folder: Path | None, about: str, read_only: bool = False) -> None:
         self.computed: dict[bytes, bytes] = {}
         self.used: list[Path] = []
         self._folder = folder
+        self._about = about
         self._read_only = read_only
         self._loaded: dict[bytes, bytes] = {}
         self._unsaved: dict[bytes, bytes] = {}
@@ -54,6 +56,8 @@ class Shelf:
     def save(self) -> None:
         if self._unsaved and self._folder:
             self.used.append(shards.write(self._folder, self._unsaved))
+            if not (about := self._folder / f"{self._folder.name}.about").exists():
+                write_sealed(about, self._about.encode())
         self._unsaved, self._unsaved_bytes, self._saved_at = {}, 0, time.monotonic()
 
     def merge_small_shards(self) -> None:

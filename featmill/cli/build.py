@@ -1,42 +1,37 @@
 """`featmill build` and `featmill validate`."""
 
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from featmill import builder, datasets
-from featmill.cli.shared import declared, json_option, show
+from featmill.cli.shared import cache_option, declared, json_option, show
 from featmill.plan import every_settings, settings_of
 
 
 class _DatasetCommand(click.Command):
-    """Has the options of the dataset that it is called with, so that others are not imported."""
+    """Has only the options of the dataset that it is called with, so others are not imported."""
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        super().__init__(*args, **keywords)
+        self._own = list(self.params)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         name = datasets.canonical(args[0]) if args else ""
-        settings = settings_of(datasets.dataset_named(name)) if name in datasets.NAMES else []
-        own = list(self.params)
-        try:
-            for candidates in (settings, None):
-                self.params = [*own[:2], *self.options(candidates or every_settings()), *own[2:]]
-                try:
-                    return super().parse_args(ctx, list(args))
-                except click.NoSuchOption:  # maybe another dataset's, which has a better message
-                    if candidates is None:
-                        raise
-            raise AssertionError
-        finally:
-            self.params = own
+        if name in datasets.NAMES:
+            with suppress(click.NoSuchOption):  # another dataset's option has a better message
+                return self._parse(ctx, args, settings_of(datasets.dataset_named(name)))
+        return self._parse(ctx, args, every_settings())
 
-    def options(self, settings: list[type]) -> list[click.Parameter]:
-        return declared(*settings, builder.Running)(click.Command(None)).params
-
-
-class _ValidateCommand(_DatasetCommand):
-    def options(self, settings: list[type]) -> list[click.Parameter]:
-        return declared(*(s for s in settings if issubclass(s, datasets.Dataset)))(
-            click.Command(None)
-        ).params
+    def _parse(self, ctx: click.Context, args: list[str], settings: list[type]) -> list[str]:
+        if self.name == "validate":
+            settings = [each for each in settings if issubclass(each, datasets.Dataset)]
+        else:
+            settings = [*settings, builder.Running]
+        options = declared(*settings)(click.Command(None)).params
+        self.params = [*self._own[:2], *options, *self._own[2:]]
+        return super().parse_args(ctx, list(args))
 
 
 _EPILOG = f"DATASET is one of: {', '.join(datasets.NAMES)}. Name it before --help for its options."
@@ -55,9 +50,11 @@ def build(dataset: str, source: str | None, as_json: bool, **options: Any) -> No
     show(as_json, lambda: report, lambda: report.get("summary") or "\n".join(report["tables"]))
 
 
-@click.command(cls=_ValidateCommand, epilog=_EPILOG)
+@click.command(cls=_DatasetCommand, epilog=_EPILOG)
 @click.argument("dataset")
 @click.argument("source", required=False)
+@click.option("--jobs", metavar="N", help="Cores to use. Default: all.")
+@cache_option
 @json_option
 def validate(dataset: str, source: str | None, as_json: bool, **options: Any) -> None:
     """List every problem in a raw dataset. The exit status is 1 if there is any."""

@@ -10,6 +10,7 @@ from featmill.errors import FeatmillError, Problem, UsageError
 from featmill.messages import listed
 from featmill.rows import Features, Fields, Rows
 from featmill.settings import option, text, values_of
+from featmill.splits import SPELLINGS, field_named
 
 if TYPE_CHECKING:
     import numpy as np
@@ -30,6 +31,8 @@ class Catalog:
     bad: list[Problem] = field(default_factory=list)  # files that are known bad unread
     gaps: list[Problem] = field(default_factory=list)  # faults in metadata, which builds survive
     labels: dict[str, Any] = field(default_factory=dict)  # of the rows of each many-row file
+    found: dict[str, Any] = field(default_factory=dict)  # options that the files themselves settle
+    notes: list[str] = field(default_factory=list)
 
     def take(self, rows: np.ndarray) -> Catalog:
         """The files at these ascending positions."""
@@ -53,6 +56,11 @@ class Extracted(NamedTuple):
     features: Features  # the featurizers' columns, a row for each row of each file
     own: list[bytes]  # each file's block from the dataset's own featurizer, if it has one
     notes: list[str]  # for the dataset to add to
+    bad_rows: list[Problem]  # likewise: the rows that it could not read, and left out
+
+
+def _field_or_none(value: Any) -> str:
+    return "none" if text(value).lower() == "none" else text(value)
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,9 @@ class Dataset:
     one_row_per_file: ClassVar[bool] = True
     generated: ClassVar[bool] = False
 
-    label: str | None = option(None, text, "FIELD", "The field that is the label, or none.")
+    label: str | None = option(
+        None, _field_or_none, "FIELD", "The field that is the label, or none."
+    )
 
     def wants(self, name: str) -> object:
         """Whether a file of this name may be one of the dataset's. The rest are never looked at."""
@@ -107,17 +117,19 @@ class Dataset:
         content = np.frombuffer(b"".join(extracted.hashes), np.uint64)[::2]
         return Rows(from_list(catalog.ids), catalog.fields, extracted.features, content)
 
+    def reader_of_new_files(self) -> Dataset:
+        """The dataset that decodes files given to `Table.featurize`."""
+        return self
+
     def new_rows(self, paths: list[str], extracted: Extracted, info: Mapping[str, Any]) -> Features:
         """The features of files from outside the dataset, for the table that `info` describes."""
         return extracted.features
 
     def label_among(self, fields: Fields) -> str | None:
         """The field that is the label."""
-        from featmill.splits import field_named
-
         if self.label is None:
             return self.usual_label if self.usual_label in fields else None
-        if self.label.lower() == "none":
+        if self.label == "none":
             return None
         return field_named(self.label, [name for name in fields if name != "split"], "--label")
 
@@ -175,3 +187,30 @@ def typed(texts: Sequence[str | None]) -> Sequence[Any]:
     distinct = {each for each in texts if each is not None}
     plain = (t.isascii() and t.isdigit() and len(t) < 19 and t == str(int(t)) for t in distinct)
     return [None if each is None else int(each) for each in texts] if all(plain) else texts
+
+
+def split_names(values: Sequence[Any], ids: Sequence[str]) -> list[str]:
+    """`train`, `Val` and the like as the names of our splits."""
+    spelt = {value: SPELLINGS.get(str(value).strip().lower(), "") for value in set(values)}
+    names = [spelt[value] for value in values]
+    if "" in names:
+        place = names.index("")
+        raise FeatmillError(
+            f"{ids[place]}: its split is {values[place]!r}, not training, development or testing."
+        )
+    return names
+
+
+def row_ids(files: Sequence[str], counts: Sequence[int]) -> Any:
+    """`file:0`, `file:1` and so on, for files that hold this many rows each."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from featmill.columns import from_numpy
+
+    numbers = [from_numpy(np.arange(count)).cast(pa.string()) for count in counts]
+    prefixes = [f"{file}:".encode(errors="backslashreplace") for file in files]
+    return pa.concat_arrays(
+        [pc.binary_replace_slice(n, 0, 0, p) for n, p in zip(numbers, prefixes, strict=True)]
+    )

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from featmill.datasets.base import Catalog, Dataset, below, is_below, typed
+from featmill.datasets.base import Catalog, Dataset, below, is_below, split_names, typed
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
 from featmill.formats.text import encoding_name
 from featmill.messages import listed
@@ -160,7 +160,7 @@ class Folders(ClassFolders):
         if self.meta:
             from featmill.datasets.joining import joined
 
-            catalog = joined(catalog, source, self.meta, self.join, self.encoding, self.label)
+            catalog = joined(catalog, source, self.meta, self.join, self.encoding)
         return catalog
 
     def recipe(self) -> dict[str, Any]:
@@ -212,18 +212,6 @@ def _columns(described: list[Values], ids: list[str]) -> dict[str, Any]:
                 typed(values) if texts else values
             )
     return columns
-
-
-def split_names(values: Sequence[Any], ids: Sequence[str]) -> list[str]:
-    """`train`, `Val` and the like as the names of our splits."""
-    spelt = {value: SPELLINGS.get(str(value).strip().lower(), "") for value in set(values)}
-    names = [spelt[value] for value in values]
-    if "" in names:
-        place = names.index("")
-        raise FeatmillError(
-            f"{ids[place]}: its split is {values[place]!r}, not training, development or testing."
-        )
-    return names
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:

@@ -52,7 +52,7 @@ class Extraction:
             if (fingerprint := featurizer.fingerprint()) is None:
                 self._uncached(featurizer, getattr(featurizer, "why_uncached", ""))
             folder = root / "features" / digest(decoding, fingerprint) if fingerprint else None
-            self.shelves.append(Shelf(folder, read_only))
+            self.shelves.append(Shelf(folder, featurizer.about(), read_only))
 
     def compute(self, paths: list[str], jobs: int | None, remote: Runner | None = None) -> None:
         """Bring every file's blocks into the shelves, or its fault into `bad`."""
@@ -180,9 +180,5 @@ class Extraction:
 
     def _uncached(self, featurizer: Featurizer, reason: str) -> None:
         if self.cacheable:
-            say(f"{getattr(featurizer, 'title', featurizer.tag())} runs uncached: {reason}")
+            say(f"{featurizer.about()} runs uncached: {reason}")
         self.cacheable = False
-
-    def problems(self, ids: dict[str, str]) -> list[Problem]:
-        """The bad files among `ids`, which maps paths to the names that users know them by."""
-        return [Problem(ids[path], reason) for path, reason in self.bad.items() if path in ids]

@@ -67,6 +67,14 @@ class Featurizer:
         """Its part of a table's file name."""
         return self.name
 
+    def about(self) -> str:
+        """What its blocks are, for messages and `featmill cache list`."""
+        if title := getattr(self, "title", ""):
+            return title
+        recipe = self.recipe()
+        recipe.pop(self.name, None)
+        return " ".join([self.name, *(f"{key}={value}" for key, value in recipe.items())])
+
     def misfit(self, layout: str, usual: str) -> str:
         """Why a file with this layout cannot join the others."""
         return f"its features are {layout}, but most files' are {usual}"
@@ -76,7 +84,7 @@ class Featurizer:
         heads = [block[: block.index(10)] for block in blocks]
         if len(set(heads)) < 2:
             return {}
-        layouts = [head.decode().partition(" ")[2] for head in heads]
+        layouts = list(map(layout_of, blocks))
         usual = Counter(layouts).most_common(1)[0][0]
         return {i: self.misfit(each, usual) for i, each in enumerate(layouts) if each != usual}
 
@@ -118,6 +126,10 @@ def pack(rows: np.ndarray, layout: str = "") -> bytes:
 
 def head_of(rows: np.ndarray, layout: str = "") -> bytes:
     return f"{rows.dtype.str} {layout or 'x'.join(map(str, rows.shape[1:]))}\n".encode()
+
+
+def layout_of(block: bytes) -> str:
+    return block[: block.index(10)].decode().partition(" ")[2]
 
 
 def unpack(blocks: Sequence[bytes]) -> tuple[np.ndarray, str]:

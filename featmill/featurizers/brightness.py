@@ -24,8 +24,11 @@ class Brightness(Featurizer):
     def __call__(self, images: np.ndarray) -> np.ndarray:
         import numpy as np
 
-        pixels = images.reshape(len(images), -1).astype(np.float64)
-        return np.column_stack([pixels.mean(axis=1), pixels.std(axis=1)])
+        rows = np.empty((len(images), 2))
+        for start in range(0, len(images), 128):  # few enough to stay in the processor's cache
+            pixels = images[start : start + 128].reshape(-1, images[0].size).astype(np.float64)
+            rows[start : start + 128] = np.column_stack([pixels.mean(axis=1), pixels.std(axis=1)])
+        return rows
 
     def columns(self, layout: str) -> tuple[str, ...]:
         return "brightness_mean", "brightness_std"

@@ -1,5 +1,6 @@
 """A recording as `librosa.load` gives it, mono and resampled, but block by block."""
 
+import copy
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -47,6 +48,11 @@ class Recording:
         self._check_length(self._length, most_seconds)
         blocks = self._mono(most_seconds)
         return blocks if self._own_rate == self.rate else self._resampled(blocks)
+
+    def at_own_rate(self) -> "Recording":
+        unresampled = copy.copy(self)
+        unresampled.rate = self._own_rate
+        return unresampled
 
     def signal(self) -> np.ndarray:
         """The whole signal, as float32."""

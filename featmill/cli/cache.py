@@ -1,0 +1,154 @@
+"""`featmill cache list | verify | prune | clear`."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import click
+
+from featmill.api import restore
+from featmill.cache import cache_root
+from featmill.cache.upkeep import Entry, Upkeep
+from featmill.cli.shared import cache_option, json_option, show
+from featmill.errors import FeatmillError, UsageError
+from featmill.messages import counted, sized
+from featmill.plan import rebuild_command
+from featmill.settings import parsed
+
+_yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+_BYTES = {"": 1, "b": 1} | {
+    prefix + suffix: base**power
+    for power, prefix in enumerate("kmgt", 1)
+    for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
+}
+_SECONDS = {"": 86_400} | {
+    spelling: seconds
+    for name, seconds in (
+        ("second", 1),
+        ("minute", 60),
+        ("hour", 3600),
+        ("day", 86_400),
+        ("week", 604_800),
+    )
+    for spelling in (name[0], name[:3], name, name + "s")
+}
+
+
+def _amount(units: Mapping[str, int], example: str) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*", text.lower())
+        if not match or match[2] not in units:
+            raise ValueError(f"takes an amount such as {example}")
+        return float(match[1]) * units[match[2]]
+
+    return parse
+
+
+@click.group()
+@cache_option
+def cache(cache_dir: str | None) -> None:
+    """List, verify, prune or clear the cache."""
+
+
+def _upkeep(cache_dir: str | None) -> Upkeep:
+    group = click.get_current_context().parent
+    return Upkeep(cache_root(cache_dir or (group.params["cache_dir"] if group else None)))
+
+
+@cache.command("list")
+@cache_option
+@json_option
+def list_(cache_dir: str | None, as_json: bool) -> None:
+    """Show the tables and the cached features, with their sizes and last use."""
+    found = _upkeep(cache_dir).describe()
+
+    def usage(entry: dict[str, Any]) -> str:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry["last_used"]))
+        return f"{sized(entry['bytes'])}, last used {when}"
+
+    lines = [f"{found['cache']}: {sized(found['bytes'])}"]
+    lines += ["", "Tables"] if found["tables"] else []
+    for table in found["tables"]:
+        recipe = rebuild_command(table["recipe"]) if table["recipe"] else "damaged"
+        lines += [f"  {table['path']}  ({usage(table)})", f"    {recipe}"]
+    lines += ["", "Features"] if found["features"] else []
+    for each in found["features"]:
+        lines.append(f"  {each['featurizer']}  ({counted(each['files'], 'file')}, {usage(each)})")
+    show(as_json, lambda: found, lambda: "\n".join(lines))
+
+
+@cache.command()
+@cache_option
+@json_option
+def verify(cache_dir: str | None, as_json: bool) -> None:
+    """Check every file. Damaged features are removed, and damaged tables built again."""
+    upkeep = _upkeep(cache_dir)
+    removed, tables = upkeep.damaged()
+    upkeep.delete(removed)
+    result: dict[str, list[str]] = {
+        "removed": [str(e.path) for e in removed],
+        "rebuilt": [],
+        "damaged": [],
+    }
+    for entry in tables:
+        result["rebuilt" if restore(entry.path) else "damaged"].append(str(entry.path))
+    lines = [
+        f"{'damaged, ' * (what != 'damaged')}{what}: {path}"
+        for what in result
+        for path in result[what]
+    ]
+    show(as_json, lambda: result, lambda: "\n".join(lines) or "Nothing is damaged.")
+    if result["damaged"]:
+        raise FeatmillError(
+            "A damaged table could not be built again from its source. Build it anew."
+        )
+
+
+@cache.command()
+@click.option(
+    "--max-size", metavar="500MB", help="Shrink the cache to this, the longest unused first."
+)
+@click.option("--older-than", metavar="30d", help="Remove what has not been used for this long.")
+@_yes_option
+@cache_option
+@json_option
+def prune(
+    max_size: str | None, older_than: str | None, yes: bool, cache_dir: str | None, as_json: bool
+) -> None:
+    """Remove cached features by size or age. Tables stay."""
+    if max_size is None and older_than is None:
+        raise UsageError("Give --max-size, --older-than or both. `cache clear` removes everything.")
+    size = None if max_size is None else parsed("max_size", _amount(_BYTES, "500MB"), max_size)
+    age = None if older_than is None else parsed("older_than", _amount(_SECONDS, "30d"), older_than)
+    upkeep = _upkeep(cache_dir)
+    _remove(upkeep, upkeep.prunable(size, age), yes, as_json)
+
+
+@cache.command()
+@click.option("--tables", is_flag=True, help="Remove the tables too.")
+@_yes_option
+@cache_option
+@json_option
+def clear(tables: bool, yes: bool, cache_dir: str | None, as_json: bool) -> None:
+    """Remove all cached features."""
+    upkeep = _upkeep(cache_dir)
+    _remove(upkeep, upkeep.everything(tables), yes, as_json)
+
+
+def _remove(upkeep: Upkeep, entries: list[Entry], yes: bool, as_json: bool) -> None:
+    size = sum(entry.size for entry in entries)
+    what = f"{counted(len(entries), 'file')} ({sized(size)}) from {upkeep.root}"
+    if entries and not yes and sys.stdin and sys.stdin.isatty():
+        tables = sum(entry.path.suffix == ".parquet" for entry in entries)
+        among = f", among them {counted(tables, 'table')}" if tables else ""
+        click.confirm(f"Remove {what}{among}?", abort=True, err=True)
+    upkeep.delete(entries)
+    kept = upkeep.tables()
+    stay = (
+        f" Kept {counted(len(kept), 'table')} ({sized(sum(t.size for t in kept))})." if kept else ""
+    )
+    show(
+        as_json, lambda: {"removed": len(entries), "bytes": size}, lambda: f"Removed {what}.{stay}"
+    )

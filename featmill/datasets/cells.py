@@ -1,0 +1,133 @@
+"""Named columns of text from one or more sheets, and their conversion to features and fields."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from featmill.columns import from_numpy, take, to_numpy
+from featmill.errors import FeatmillError, Problem
+from featmill.formats.delimited import Sheet
+from featmill.formats.numbers import Numbers, numbers_in
+from featmill.messages import listed
+from featmill.splits import plain_name
+
+Named = dict[str, int]  # a sheet's columns, by name
+
+
+class Cells:
+    """Sheets with the same columns, one below the other. Faults name file, line and column."""
+
+    def __init__(
+        self, files: Sequence[str], sheets: Sequence[Sheet], named: Sequence[Named]
+    ) -> None:
+        self.names = list(named[0])
+        self.counts = [len(sheet.lines) for sheet in sheets]
+        self._parts = list(zip(files, sheets, named, strict=True))
+        self.numbers = cache(self._numbers)
+        self.faults = [Problem(file, why) for file, sheet, _ in self._parts for why in sheet.ragged]
+        self.faulty = np.zeros(sum(self.counts), bool)
+        for file, sheet, own in self._parts:
+            if own.keys() != named[0].keys():
+                raise FeatmillError(
+                    f"{file}, line {sheet.lines[0]}: its {len(own)} columns are not the "
+                    f"{len(self.names)} of {files[0]}; they differ in "
+                    f"{listed(sorted(own.keys() ^ named[0].keys()))}."
+                )
+
+    def text(self, name: str) -> pa.Array:
+        """An empty cell is null. Any other is kept as written, NA too."""
+        columns = [sheet.columns[named[name]] for _, sheet, named in self._parts]
+        column = columns[0] if len(columns) == 1 else pa.concat_arrays(columns)
+        filled = to_numpy(pc.binary_length(column)) > 0
+        return column if filled.all() else column.take(from_numpy(np.arange(len(filled)), filled))
+
+    def feature(self, name: str, numeric: bool, may_be_missing: bool) -> np.ndarray | pa.Array:
+        """float64 if `numeric` or if most cells are numbers, and otherwise text."""
+        numbers = self.numbers(name)
+        missing = "is missing; fill it in, or use --impute median"
+        if not (numeric or numbers.mostly or numbers.missing.all()):
+            column = self.text(name)
+            if not may_be_missing:
+                self.refuse(name, to_numpy(column.is_null()), missing)
+            return column
+        self.refuse(name, numbers.wrong, "is not a number")
+        if not may_be_missing:
+            self.refuse(name, numbers.missing, missing)
+        return numbers.values
+
+    def field(self, name: str, lenient: bool = False) -> pa.Array:
+        """Integers or floats if every cell is one or is missing. Codes such as 007 stay text.
+
+        If `lenient`, a cell that is not a number is null.
+        """
+        values, missing, wrong = self.numbers(name)
+        if lenient:
+            missing, wrong = missing | wrong, np.zeros(0, bool)
+        known = values[~missing]
+        whole = (known == np.rint(known)).all()
+        if wrong.any() or missing.all() or (whole and np.abs(known).max() >= 2**53):
+            return self.text(name)
+        if whole and pc.any(pc.match_substring_regex(self.text(name), r"^0\d")).as_py():
+            return self.text(name)
+        typed = np.nan_to_num(values).astype(np.int64) if whole else values
+        return from_numpy(typed, ~missing if missing.any() else None)
+
+    def refuse(self, name: str, faulty: np.ndarray, fault: str) -> None:
+        """Note the fault of these cells of a column. A row is named for its first fault only."""
+        fresh = np.flatnonzero(faulty & ~self.faulty)
+        self.faulty |= faulty
+        start = 0
+        for file, sheet, named in self._parts:
+            rows = fresh[(fresh >= start) & (fresh < start + len(sheet.lines))] - start
+            start += len(sheet.lines)
+            cells = take(sheet.columns[named[name]], rows).to_pylist() if len(rows) else []
+            for line, cell in zip(sheet.lines[rows].tolist(), cells, strict=True):
+                what = f"{cell[:40]!r} {fault}" if cell else f"the empty cell {fault}"
+                if not sheet.decimal and re.fullmatch(r"[-+]?\d{1,3},\d{3}", cell):
+                    what = f"{cell!r} is ambiguous: the comma may mark decimals or thousands"
+                place = f"line {line}, column {named[name] + 1} ({name})"
+                self.faults.append(Problem(file, f"{place}: {what}"))
+
+    def content(self, names: Sequence[str]) -> np.ndarray:
+        """A 64-bit hash of each row's values in these columns."""
+        hashed = np.zeros(sum(self.counts), np.uint64)
+        for name in names:
+            values, _, wrong = self.numbers(name)
+            if wrong.any() or np.nanmax(np.abs(values), initial=0) >= 2**53:
+                indices = self.text(name).dictionary_encode(null_encoding="encode").indices
+                values = to_numpy(indices).astype(np.float64)
+            hashed ^= (values + 0.0).view(np.uint64)
+            for _ in range(2):
+                hashed ^= hashed >> np.uint64(32)
+                hashed *= np.uint64(0x9E3779B97F4A7C15)
+        return hashed
+
+    def _numbers(self, name: str) -> Numbers:
+        parts = [
+            numbers_in(sheet.columns[named[name]], sheet.decimal) for _, sheet, named in self._parts
+        ]
+        return (
+            parts[0] if len(parts) == 1 else Numbers(*map(np.concatenate, zip(*parts, strict=True)))
+        )
+
+
+def header_names(sheet: Sheet) -> Named:
+    """A sheet's columns in lower case and with `_` for spaces, without an unnamed index."""
+    named: Named = {}
+    for place, title in enumerate(sheet.header or [""] * len(sheet.columns)):
+        name = plain_name(title)
+        if sheet.header and re.fullmatch(r"|unnamed:_\d+", name):
+            values, missing, _ = numbers_in(sheet.columns[place], sheet.decimal)
+            counts = not named and (values == np.rint(values)).all()
+            if missing.all() or (counts and len(np.unique(values)) == len(values)):
+                continue
+            name = ""
+        name = name or f"column_{place + 1}"
+        while name in named:
+            name += "_"
+        named[name] = place
+    return named

@@ -1,0 +1,111 @@
+"""Images in a folder per class: anyone's, and the course's 1,100 digits."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from featmill.datasets.base import Catalog, Dataset
+from featmill.datasets.folders import ClassFolders, Folders
+from featmill.errors import BadFile, Problem
+from featmill.formats.image import PICTURES, ImageDecoder, Resizing
+from featmill.splits import SPELLINGS, SPLITS
+
+if TYPE_CHECKING:
+    from featmill.rows import Fields
+    from featmill.sources import Source
+
+_ARRAYS = (".npy", ".txt", ".csv")
+_NOTES = re.compile(r"(read_?me|notes?|licen[cs]e|labels?|classes|info|todo)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Pictures(Dataset, Resizing):
+    kind = "image"
+    usual_featurizer = "pixels"
+
+    def wants(self, name: str) -> object:
+        name = name.lower()
+        return name.endswith(PICTURES) or (name.endswith(_ARRAYS) and not _NOTES.match(name))
+
+    def decoder(self) -> ImageDecoder:
+        return ImageDecoder(self.resize)
+
+
+@dataclass(frozen=True)
+class Digits(Pictures):
+    """Handwritten digits from MNIST."""
+
+    citation = "The MNIST database of handwritten digits: LeCun, Cortes and Burges."
+    licence = "As given by MNIST's authors."
+
+    def label_among(self, fields: Fields) -> str | None:
+        return "label" if str(self.label).lower() == "digit" else super().label_among(fields)
+
+    def reader_of_new_files(self) -> Dataset:
+        return Images(resize=self.resize)
+
+
+@dataclass(frozen=True)
+class Images(Pictures, Folders):
+    name = "images"
+    expects = "images in a folder per class"
+
+    def files(self, source: Source) -> list[str]:
+        """Text files are images only where they are the most, since notes and labels are text too."""
+        paths = super().files(source)
+        certain = [path for path in paths if not path.lower().endswith((".txt", ".csv"))]
+        if 2 * len(certain) >= len(paths):
+            return certain
+        depth = max(path.count("/") for path in paths)
+        return [path for path in paths if path.count("/") == depth or path in certain]
+
+
+@dataclass(frozen=True)
+class Mnist1100(Digits, ClassFolders):
+    name = "mnist1100"
+    title = "MNIST digits in split folders"
+    expects = "{split}/{digit}/{image}, such as training/7/12.txt"
+    obtain = "Take the mnist1100 folder from your course, and put it in data/."
+
+    def files(self, source: Source) -> list[str]:
+        paths = super().files(source)
+        folders = {
+            folder: folder.lower().split("/")[-2:] for folder in map(posixpath.dirname, paths)
+        }
+        digits = {folder for folder, parts in folders.items() if re.fullmatch("[0-9]", parts[-1])}
+        fitting = {folder for folder in digits if folders[folder][0] in SPELLINGS} or digits
+        splits = tuple({posixpath.dirname(folder) + "/" for folder in fitting})
+        # A picture or array elsewhere in a split folder is kept, to be named as bad.
+        return [
+            path
+            for path in paths
+            if posixpath.dirname(path) in fitting
+            or (path.startswith(splits) and not path.lower().endswith((".txt", ".csv")))
+        ]
+
+    def layout(self, paths: list[str], source: Source) -> tuple[str, Any]:
+        root, describe = super().layout(paths, source)
+
+        def digit(name: str) -> Any:
+            values = describe(name)
+            if values.get("label") not in _DIGITS:
+                raise BadFile("its place gives no label: it is not in a folder named 0 to 9")
+            return values
+
+        return root, digit
+
+    def decoder(self) -> ImageDecoder:
+        return ImageDecoder(self.resize, side=28)
+
+    def missing(self, catalog: Catalog) -> list[Problem]:
+        if "split" not in catalog.fields:
+            return [Problem(split, "missing folder") for split in SPLITS]
+        there = set(zip(*(catalog.fields[n].to_pylist() for n in ("split", "label")), strict=True))
+        absent = [f"{s}/{digit}" for s in SPLITS for digit in range(10) if (s, digit) not in there]
+        return [Problem(folder, "missing or empty folder") for folder in absent]
+
+
+_DIGITS = frozenset("0123456789")

@@ -1,0 +1,200 @@
+"""MNIST in the course's .mat files, a student's subset of them, or its own IDX files."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from xxhash import xxh3_64_digest
+
+from featmill.datasets.base import Catalog, Extracted, row_ids
+from featmill.datasets.images import Digits
+from featmill.errors import BadFile, FeatmillError, Problem
+from featmill.featurizers.base import Featurizer, pack, unpack
+from featmill.formats.image import ImageDecoder
+from featmill.messages import listed
+from featmill.rows import Rows
+from featmill.settings import option, several, whole
+from featmill.splits import SPELLINGS
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from featmill.sources import Source
+
+_SUBSET = 5000
+_NAMINGS = {
+    "course": r"(?P<split>train|test)_(?P<digit>\d)_(?P<part>img|label)(\.mat)?",
+    "student": r"digit(?P<digit>\d)_(stu_)?(?P<split>train|test)(?P<student>\d*)(set)?(\.mat)?",
+    "IDX": r"(?P<split>train|t10k)-(?P<part>images|labels)[-.]idx[13]-ubyte(\.gz)?",
+}
+
+
+class _File(NamedTuple):
+    folder: str
+    naming: str
+    split: str
+    digit: int | None
+    student: int | None
+    is_labels: bool
+
+
+@dataclass(frozen=True)
+class ImageHashes(Featurizer):
+    """Tells how many images a file has, and which are identical."""
+
+    name = "hashes"
+
+    def block(self, images: np.ndarray) -> bytes:
+        import numpy as np
+
+        hashes = np.frombuffer(b"".join(map(xxh3_64_digest, images)), np.uint64)
+        return pack(hashes, f"{images.shape[2]} x {images.shape[1]}")
+
+    def misfit(self, layout: str, usual: str) -> str:
+        return f"its images' size is {layout}, but the others' is {usual}"
+
+
+@dataclass(frozen=True)
+class MatDigits(Digits):
+    name = "mat-digits"
+    title = "MNIST digits"
+    expects = "train_0_img.mat, digit0_stu_train1234.mat or train-images-idx3-ubyte.gz and the like"
+    obtain = "Download MNIST with `featmill fetch mat-digits`, or give its place as SOURCE."
+    usual_featurizer = "brightness"
+    one_row_per_file = False
+
+    digits: tuple[int, ...] = option(
+        (), lambda value: tuple(sorted(several(whole(0, 9))(value))), "0,1", "Keep these digits."
+    )
+    student_id: int | None = option(None, whole(0), "N", "Take the course's subset for this ID.")
+
+    def wants(self, name: str) -> object:
+        return _described(name)
+
+    def decoder(self) -> ImageDecoder:
+        return ImageDecoder(self.resize, stacks=True)
+
+    def own_featurizer(self) -> Featurizer:
+        return ImageHashes()
+
+    def catalog(self, source: Source) -> Catalog:
+        from featmill.columns import from_list
+
+        files, student = self._chosen(source)
+        paths, splits, labels, hints, bad = [], [], {}, {}, []
+        for file, path in sorted(files.items(), key=lambda item: item[1]):
+            if file.is_labels or (self.digits and file.digit not in (None, *self.digits)):
+                continue
+            labels[path] = file.digit
+            label_path = files.get(file._replace(is_labels=True))
+            try:
+                if label_path:
+                    labels[path] = _labels_in(source.read(label_path), file.digit)
+                    hints[path] = str(len(labels[path]))
+                elif file.digit is None:
+                    raise BadFile("its label file is missing")
+            except BadFile as error:
+                bad.append(Problem(posixpath.basename(label_path or path), str(error)))
+                continue
+            paths.append(path)
+            splits.append(file.split)
+        if not paths and not bad:
+            raise FeatmillError(f"There are no images of the digits {listed(self.digits)}.")
+        ids = list(map(posixpath.basename, paths))
+        found = {} if student is None else {"student_id": student}
+        return Catalog(
+            paths, ids, {"split": from_list(splits)}, hints, bad, labels=labels, found=found
+        )
+
+    def rows(self, catalog: Catalog, extracted: Extracted) -> Rows:
+        import numpy as np
+
+        from featmill.columns import from_numpy, take, to_numpy
+
+        hashes = [unpack([block])[0] for block in extracted.own]
+        counts = list(map(len, hashes))
+        each = zip(catalog.paths, counts, strict=True)
+        labels = np.concatenate([np.broadcast_to(catalog.labels[path], n) for path, n in each])
+        if absent := sorted(set(self.digits) - set(labels.tolist())):
+            raise FeatmillError(f"There are no images of the digit {listed(absent)}.")
+        splits = take(catalog.fields["split"], np.repeat(np.arange(len(counts)), counts))
+        keep = np.isin(labels, self.digits) if self.digits else np.ones(len(labels), bool)
+        if self.student_id is not None and not catalog.found:
+            training = to_numpy(splits) == "training"
+            if not training.any():
+                raise FeatmillError("--student-id takes training images, and there are none.")
+            for digit in np.unique(labels):
+                places = np.flatnonzero(training & (labels == digit))
+                np.random.RandomState(self.student_id % 300).shuffle(places)
+                keep[places[_SUBSET:]] = False
+        fields = {"split": splits, "label": from_numpy(labels.astype(np.int64))}
+        rows = Rows(
+            row_ids(catalog.ids, counts), fields, extracted.features, np.concatenate(hashes)
+        )
+        return rows.take(np.flatnonzero(keep))
+
+    def missing(self, catalog: Catalog) -> list[Problem]:
+        there = {(file.split, file.digit) for file in map(_described, catalog.ids) if file}
+        return [
+            Problem(f"{split} images" + ("" if digit is None else f" of {digit}"), "missing file")
+            for digit in sorted({digit for _, digit in there}, key=str)
+            for split in ("training", "testing")
+            if (split, digit) not in there
+        ]
+
+    def _chosen(self, source: Source) -> tuple[dict[_File, str], int | None]:
+        """The one set of files that is meant, and the student whose subset it is."""
+        sets: dict[str, dict[_File, str]] = {}
+        students: dict[str, int] = {}
+        found = {path: file for path in source.paths if (file := _described(path))}
+        for path, file in found.items():
+            near = {
+                f.student for f in found.values() if f[:2] == file[:2] and f.student is not None
+            }
+            for student in [file.student] if file.student is not None else near or [None]:
+                whose = f"{file.naming} files" if student is None else f"student {student}'s files"
+                key = f"{file.folder or '.'} ({whose})"
+                sets.setdefault(key, {}).setdefault(file, path)  # of x and x.gz, the first
+                if student is not None:
+                    students[key] = student
+        sets = {key: files for key, files in sets.items() if not all(f.is_labels for f in files)}
+        if self.student_id is not None and students:
+            own = [key for key, student in students.items() if student == self.student_id]
+            keys = own or [key for key in sets if key not in students]
+            if not keys:
+                raise FeatmillError(
+                    f"--student-id {self.student_id} contradicts the files' names: they are the "
+                    f"subset of student {listed(sorted(set(students.values())))}."
+                )
+            sets = {key: sets[key] for key in keys}
+        key = self.only(sets, source)
+        return sets[key], students.get(key)
+
+
+def _described(path: str) -> _File | None:
+    folder, name = posixpath.split(path)
+    for naming, pattern in _NAMINGS.items():
+        if match := re.fullmatch(pattern, name.lower(), re.ASCII):
+            parts = match.groupdict()
+            digit, student = (int(parts[k]) if parts.get(k) else None for k in ("digit", "student"))
+            split = SPELLINGS.get(parts["split"], "testing")
+            return _File(folder, naming, split, digit, student, "label" in parts.get("part", ""))
+    return None
+
+
+def _labels_in(data: bytes, digit: int | None) -> np.ndarray:
+    import numpy as np
+
+    from featmill.formats.arrays import read_array
+
+    labels = read_array(data)
+    if labels.size != max(labels.shape):
+        raise BadFile(f"its shape is {labels.shape}, not that of a list of labels")
+    labels = labels.ravel()
+    if len(wrong := np.flatnonzero(~np.isin(labels, range(10) if digit is None else digit))):
+        expected = "a digit" if digit is None else f"the {digit} that its name says"
+        raise BadFile(f"label {wrong[0] + 1:,} is {labels[wrong[0]]:g}, not {expected}")
+    return labels.astype(np.int64)

@@ -1,0 +1,73 @@
+"""The top Spotify songs of 2010 to 2019."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from featmill.datasets.tabular import Tabular
+from featmill.errors import FeatmillError
+from featmill.messages import listed
+from featmill.splits import plain_name
+
+if TYPE_CHECKING:
+    from featmill.datasets.cells import Cells, Named
+    from featmill.formats.delimited import Sheet
+    from featmill.rows import Fields
+
+_FEATURES = ["acousticness", "speechiness", "liveness"]
+_DESCRIPTIVE = ("title", "artist", "genre", "year")
+_OTHER_NAMES = {
+    "top_genre": "genre",
+    "nrgy": "energy",
+    "dnce": "danceability",
+    "live": "liveness",
+    "val": "valence",
+    "dur": "duration_ms",
+    "acous": "acousticness",
+    "spch": "speechiness",
+    "pop": "popularity",
+}
+
+
+@dataclass(frozen=True)
+class Spotify(Tabular):
+    name = "spotify"
+    title = "Top Spotify songs, 2010 to 2019"
+    citation = '"Top Spotify songs from 2010-2019", on Kaggle.'
+    licence = "As given on its Kaggle page."
+    expects = "spotify.csv, or Kaggle's top10s.csv"
+    obtain = (
+        "Take spotify.csv from your course, or top10s.csv from Kaggle's \"Top Spotify songs from "
+        '2010-2019", and put it in data/spotify/.'
+    )
+    homes = ("ml/spotify.csv", "spotify.csv", "top10s.csv")
+    defaults = {"outliers": 3, "scale": "minmax"}  # noqa: RUF012
+    usual_split = "none"
+    telling = "spotify|top10s|song"
+    text_fields = ("title", "artist", "genre")
+
+    def column_named(self, name: str) -> str:
+        return _OTHER_NAMES.get(name, name)
+
+    def names(self, sheet: Sheet, labelled: bool) -> Named:
+        found = super().names(sheet, labelled)
+        return {self.column_named(name): place for name, place in found.items()}
+
+    def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:
+        if absent := [name for name in _FEATURES if name not in cells.names]:
+            raise FeatmillError(
+                f"The songs have no column {listed(absent)}. Their columns are "
+                f"{listed(cells.names, 20)}; choose among them with --columns."
+            )
+        return [name for name in _FEATURES if name in candidates]
+
+    def is_numeric(self, name: str) -> bool:
+        return name in _OTHER_NAMES.values() and name not in self.text_fields
+
+    def label_among(self, fields: Fields) -> str | None:
+        label = self.label and self.column_named(plain_name(self.label))
+        return Tabular.label_among(replace(self, label=label), fields)
+
+    def shown_fields(self, fields: Fields, label: str | None) -> list[str]:
+        return [name for name in _DESCRIPTIVE if name in fields]

@@ -1,0 +1,237 @@
+"""Datasets in delimited text: one file, or a file for each split."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from featmill.datasets.base import Catalog, Dataset, Extracted, row_ids
+from featmill.errors import BadFile, FeatmillError, Problem, UsageError
+from featmill.featurizers.base import Featurizer
+from featmill.featurizers.fitting import Imputing
+from featmill.formats import Decoder
+from featmill.formats.text import encoding_name
+from featmill.messages import listed
+from featmill.rows import Features, Rows
+from featmill.settings import option, several, text
+from featmill.splits import SPELLINGS, SPLITS, Grouping, field_named, plain_name
+
+if TYPE_CHECKING:
+    from featmill.datasets.cells import Cells, Named
+    from featmill.formats.delimited import Sheet
+    from featmill.sources import Source
+
+
+@dataclass(frozen=True)
+class SheetDecoder(Decoder):
+    libraries = ("pyarrow", "charset_normalizer")
+
+    encoding: str | None
+    header: str
+
+    def __call__(self, content: bytes, hint: str) -> Sheet:
+        from featmill.formats.delimited import read_sheet
+
+        return read_sheet(content, self.encoding, self.header)
+
+
+@dataclass(frozen=True)
+class WholeSheet(Featurizer):
+    """Caches every cell, so that other columns or another label need no new reading."""
+
+    name = "cells"
+
+    def block(self, item: Sheet) -> bytes:
+        return item.to_bytes()
+
+
+@dataclass(frozen=True)
+class Tabular(Dataset, Imputing, Grouping):
+    kind = "table"
+    one_row_per_file = False
+    one_file: ClassVar[str] = r".*\.(csv|tsv)"  # the names of a file that holds every row
+    telling: ClassVar[str] = ""  # words that set such a file apart from other datasets'
+    text_fields: ClassVar[tuple[str, ...]] = ("speaker",)
+    all_numeric: ClassVar[bool] = True  # if not, a feature of text is one-hot encoded
+
+    columns: tuple[str, ...] = option(
+        (), several(lambda name: plain_name(text(name))), "A,B", "The columns that are features."
+    )
+    encoding: str | None = option(None, encoding_name, "NAME", "The encoding of text files.")
+
+    def wants(self, name: str) -> object:
+        return _split_of(name) or re.fullmatch(self.one_file, name, re.IGNORECASE)
+
+    def names(self, sheet: Sheet, labelled: bool) -> Named:
+        """The sheet's columns under the dataset's names. Raises BadFile if they do not fit."""
+        from featmill.datasets.cells import header_names
+
+        return header_names(sheet)
+
+    def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:
+        return candidates
+
+    def column_named(self, name: str) -> str:
+        return name
+
+    def catalog(self, source: Source) -> Catalog:
+        from featmill.columns import from_list
+
+        paths = source.paths if source.is_one_file else self._only_set(source)
+        ids = [posixpath.basename(path) for path in paths]
+        splits = [_split_of(name) for name in ids]
+        fields = {"split": from_list(splits)} if all(splits) and not source.is_one_file else {}
+        return Catalog(paths, ids, fields)
+
+    def decoder(self) -> SheetDecoder:
+        return SheetDecoder(self.encoding, "seldom")
+
+    def own_featurizer(self) -> Featurizer:
+        return WholeSheet()
+
+    def rows(self, catalog: Catalog, extracted: Extracted) -> Rows:
+        import numpy as np
+
+        from featmill.columns import take
+
+        cells = self._cells(catalog.ids, extracted, self.label != "none")
+        label = self.label_among(dict.fromkeys(cells.names))
+        names = self.feature_names(cells, label)
+        features = self.features(cells, names)
+        fields = {}
+        for name in cells.names:
+            if name not in names or name == self.group:
+                column = self._field(cells, name, name == label)
+                fields[name if name == label else self._field_name(name, column)] = column
+        if "split" in fields:
+            fields["split"] = _splits_in(fields["split"])
+        if "split" in catalog.fields:
+            files = np.repeat(np.arange(len(cells.counts)), cells.counts)
+            fields["split"] = take(catalog.fields["split"], files)
+        extracted.bad_rows.extend(cells.faults)
+        content = cells.content([name for name in cells.names if name not in ("id", "split")])
+        rows = Rows(row_ids(catalog.ids, cells.counts), fields, features, content)
+        return rows.take(np.flatnonzero(~cells.faulty))
+
+    def feature_names(self, cells: Cells, label: str | None) -> list[str]:
+        if self.columns:
+            names = [
+                field_named(self.column_named(n), cells.names, "--columns") for n in self.columns
+            ]
+            if label in names:
+                raise UsageError(f"--columns: {label} is the label, so it cannot be a feature too.")
+            return names
+        others = {label, "label", "id", "split", "speaker", self.group and plain_name(self.group)}
+        names = self.usual_features(cells, [name for name in cells.names if name not in others])
+        if not names:
+            raise FeatmillError(
+                f"None of the columns ({listed(cells.names)}) holds numbers to use as features. "
+                "Name text columns with --columns to encode them."
+            )
+        return names
+
+    def features(self, cells: Cells, names: list[str]) -> Features:
+        imputes = self.impute != "none"
+        return {name: cells.feature(name, self.is_numeric(name), imputes) for name in names}
+
+    def is_numeric(self, name: str) -> bool:
+        return self.all_numeric
+
+    def new_rows(self, paths: list[str], extracted: Extracted, info: Mapping[str, Any]) -> Features:
+        """The rows may have the table's label or not, and a header or only its feature columns."""
+        from featmill.datasets.cells import Cells, header_names
+        from featmill.formats.delimited import Sheet
+
+        inputs, texts = info["fitted"]["inputs"], info["fitted"].get("one_hot", {})
+        sheet, named = Sheet.from_bytes(extracted.own[0]), {}
+        width = len(sheet.columns)
+        if not sheet.header and width == len(inputs):
+            named = {name: place for place, name in enumerate(inputs)}
+        elif sheet.header or self.columns or width == len(inputs) + 1:
+            for labelled in (False, True):
+                with suppress(BadFile):
+                    found = self.names(sheet, labelled)
+                    named = found if found.keys() >= set(inputs) else named
+        if not named:
+            has = listed(header_names(sheet)) if sheet.header else f"{width} without names"
+            raise BadFile(f"it needs the {len(inputs)} columns {listed(inputs)}, and has {has}")
+        cells = Cells(paths, [sheet], [named])
+        features = self.features(cells, [name for name in inputs if name not in texts])
+        for name in features:
+            cells.refuse(name, cells.numbers(name).wrong, "is not a number")
+        if cells.faults:
+            raise BadFile(cells.faults[0].reason)
+        return features | {name: cells.text(name) for name in texts}
+
+    def missing(self, catalog: Catalog) -> list[Problem]:
+        there = catalog.fields["split"].to_pylist() if "split" in catalog.fields else SPLITS
+        needed = SPLITS if self.name == "pima" else ("training",)
+        return [Problem(f"{split}.txt", "missing") for split in needed if split not in there]
+
+    def _cells(self, files: list[str], extracted: Extracted, labelled: bool) -> Cells:
+        from featmill.datasets.cells import Cells
+        from featmill.formats.delimited import Sheet
+
+        sheets, named = list(map(Sheet.from_bytes, extracted.own)), []
+        for file, sheet in zip(files, sheets, strict=True):
+            if sheet.assumed:
+                extracted.notes.append(
+                    f"{file} is not UTF-8; it was read as {sheet.assumed}. --encoding names another."
+                )
+            try:
+                named.append(self.names(sheet, labelled))
+            except BadFile as error:
+                raise FeatmillError(f"{file}: {error}.") from None
+        return Cells(files, sheets, named)
+
+    def _field(self, cells: Cells, name: str, is_label: bool) -> Any:
+        from featmill.columns import to_numpy
+
+        numeric = is_label and self.all_numeric and cells.numbers(name).mostly
+        column = cells.text(name) if name in self.text_fields else cells.field(name, numeric)
+        if is_label and column.null_count:
+            cells.refuse(name, to_numpy(column.is_null()), "is not a label")
+        return column
+
+    def _field_name(self, name: str, column: Any) -> str:
+        taken = name == "id" or (name == "split" and _splits_in(column) is None)
+        return f"source_{name}" if taken else name
+
+    def _only_set(self, source: Source) -> list[str]:
+        """One file, or the files of one folder that are named for the splits."""
+        sets: dict[str, list[str]] = {}
+        for path in source.paths:
+            folder, name = posixpath.split(path)
+            together = posixpath.join(folder, "*" + posixpath.splitext(name)[1].lower())
+            sets.setdefault(together if _split_of(name) else path, []).append(path)
+        own = {key: paths for key, paths in sets.items() if not source.exported.issuperset(paths)}
+        top = min((key.count("/") for key in sets), default=0)
+        sets = own or {key: paths for key, paths in sets.items() if key.count("/") == top}
+        if self.telling:
+            told = {k: p for k, p in sets.items() if re.search(self.telling, k, re.IGNORECASE)}
+            sets = told or sets
+        paths = sets[self.only(sets, source)]
+        splits = [_split_of(posixpath.basename(path)) for path in paths]
+        if twice := [
+            path for path, split in zip(paths, splits, strict=True) if splits.count(split) > 1
+        ]:
+            raise FeatmillError(f"{' and '.join(twice)} name the same split. Keep one of them.")
+        return paths
+
+
+def _split_of(name: str) -> str | None:
+    stem, _, suffix = name.lower().rpartition(".")
+    return SPELLINGS.get(stem) if suffix in ("txt", "csv", "tsv") else None
+
+
+def _splits_in(column: Any) -> Any:
+    """The column under our splits' names, or None if it holds anything else."""
+    from featmill.columns import codes, from_list, take
+
+    numbers, values = codes(column)
+    names = [SPELLINGS.get(str(value).lower()) for value in values]
+    return take(from_list(names), numbers) if all(names) and not column.null_count else None

@@ -1,0 +1,155 @@
+"""Delimited text, as people really save it, to a sheet of text cells."""
+
+import csv
+import io
+import json
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from featmill.columns import from_numpy, take, to_numpy
+from featmill.errors import BadFile
+from featmill.formats import check_is_data
+from featmill.formats.layout import Layout, find_layout, rows_of
+from featmill.formats.numbers import decimal_mark
+from featmill.formats.text import decode
+
+_SAMPLE_BYTES = 8 << 20
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|$)")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    header: list[str] | None
+    columns: list[pa.Array]  # text, without blanks around it
+    lines: np.ndarray  # each row's line in the file, from 1
+    decimal: str  # ".", ",", or "" if the file does not show which
+    assumed: str  # the encoding, if it was guessed
+    ragged: list[str]  # the place and the fault of each row that was left out for its length
+
+    def whole(self) -> "Sheet":
+        """Itself, unless it has a ragged row."""
+        if self.ragged:
+            raise BadFile(self.ragged[0])
+        return self
+
+    def to_bytes(self) -> bytes:
+        facts = {"sheet": json.dumps([self.header, self.decimal, self.assumed, self.ragged])}
+        arrays = [from_numpy(self.lines), *self.columns]
+        batch = pa.RecordBatch.from_arrays(arrays, [""] * len(arrays), metadata=facts)
+        return b"".join([b"ipc sheet      \n", batch.schema.serialize(), batch.serialize()])
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Sheet":
+        batch = pa.ipc.open_stream(pa.py_buffer(data)[16:]).read_next_batch()
+        header, *facts = json.loads(batch.schema.metadata[b"sheet"])
+        lines, *columns = batch.columns
+        return cls(header, columns, to_numpy(lines), *facts)
+
+
+def read_sheet(data: bytes, encoding: str | None = None, header: str = "auto") -> Sheet:
+    check_is_data(data[:64])
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise BadFile("a spreadsheet workbook, not text; save it as CSV")
+    assumed = ""
+    if encoding or not data.isascii():
+        text, assumed = decode(data, encoding)
+        data = text.encode(errors="replace")
+    if b"\0" in data:
+        raise BadFile("not text, or UTF-16 without a byte-order mark; give its --encoding")
+    data = data.removesuffix(b"\x1a")  # DOS's end of file
+    sample = data[:_SAMPLE_BYTES]
+    if len(data) > len(sample):
+        sample = sample.rpartition(b"\n")[0] or sample
+    layout = find_layout(sample.decode(errors="ignore"), header)
+    start = 0
+    for _ in range(layout.lines_above):
+        start = _LINE.match(data, start).end()  # type: ignore[union-attr]
+    ragged: list[str] = []
+    regular = _regular(data, start, layout)
+    columns, lines = regular or _tidied(data[start:].decode(), layout, ragged)
+    columns = [pc.utf8_trim_whitespace(c) if _may_be_padded(c) else c for c in columns]
+    filled = np.zeros(len(lines), bool)
+    for column in columns:
+        if (filled := filled | (to_numpy(pc.binary_length(column)) > 0)).all():
+            break
+    else:
+        rows = np.flatnonzero(filled)
+        columns, lines = [take(column, rows) for column in columns], lines[rows]
+    if not len(lines):
+        raise BadFile("it has a header but no rows")
+    decimal = decimal_mark(columns, layout.separator)
+    return Sheet(layout.header, columns, lines, decimal, assumed, ragged)
+
+
+def _regular(data: bytes, start: int, layout: Layout) -> tuple[list[pa.Array], np.ndarray] | None:
+    """The columns and lines, if each line is one row and all rows have the same cells."""
+    quoted = data.find(b'"', start) >= 0
+    if layout.separator == " " or not layout.separator.isascii():
+        return None
+    if quoted and data.find(layout.separator.encode() + b' "', start) >= 0:
+        return None
+    try:
+        columns = _parse(pa.py_buffer(data)[start:], layout.separator, layout.cells, quoted)
+    except pa.ArrowInvalid:
+        return None
+    if quoted and any(b"\n" in (raw := _raw(c)) or b"\r" in raw for c in columns):
+        return None
+    if any(map(_raw, columns[layout.width :])):
+        return None
+    return columns[: layout.width], np.arange(len(columns[0]), dtype=np.int32) + (
+        layout.lines_above + 1
+    )
+
+
+def _tidied(text: str, layout: Layout, ragged: list[str]) -> tuple[list[pa.Array], np.ndarray]:
+    """Rewrite the rows regularly, and add those that cannot be to `ragged`."""
+    out, lines, first = io.StringIO(), [], layout.lines_above + 1
+    writer = csv.writer(out)
+    spanning = False
+    for line, last, cells in rows_of(text, layout.separator, first):
+        spanning = spanning or last > line
+        if len(cells) < layout.width or any(cells[layout.width :]):
+            ragged.append(_ragged(line, len(cells), layout.width))
+            continue
+        writer.writerow(cells[: layout.width])
+        lines.append(line)
+    if spanning:  # a stray quotation mark would have swallowed the rows after it
+        list(rows_of(text, layout.separator, first, strict=True))
+    if not lines:
+        raise BadFile(ragged[0] if ragged else "it has a header but no rows")
+    columns = _parse(pa.py_buffer(out.getvalue().encode()), ",", layout.width, True)
+    return columns, np.array(lines, np.int32)
+
+
+def _parse(data: pa.Buffer, separator: str, width: int, quoted: bool) -> list[pa.Array]:
+    names = [str(number) for number in range(width)]
+    table = pyarrow.csv.read_csv(
+        data,
+        pyarrow.csv.ReadOptions(column_names=names, block_size=max(1 << 22, width << 10)),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+        ),
+    )
+    return [column.combine_chunks() for column in table.columns]
+
+
+def _raw(column: pa.Array) -> bytes:
+    return bytes(column.buffers()[2] or b"")
+
+
+def _may_be_padded(column: pa.Array) -> bool:
+    """Whether it has any byte that is a blank, a control character or not ASCII."""
+    return np.frombuffer(column.buffers()[2] or b"", np.int8).min(initial=127) <= 32
+
+
+def _ragged(line: int, cells: int, width: int) -> str:
+    column = min(cells, width) + 1
+    return f"line {line}, column {column}: the row has {cells} cells, but the table has {width} columns"

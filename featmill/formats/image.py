@@ -1,0 +1,54 @@
+"""The decoder of images."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from featmill import limits
+from featmill.formats import Decoder
+from featmill.settings import option, several, whole
+
+if TYPE_CHECKING:
+    import numpy as np
+
+PICTURES = (".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp")
+PICTURES += (".pgm", ".ppm", ".pbm", ".heic", ".avif")  # the last two, to be named as unreadable
+
+
+def _size(value: Any) -> tuple[int, ...]:
+    try:
+        sides = value.lower().replace("x", ",") if isinstance(value, str) else value
+        size = several(whole(1), distinct=False)(sides)
+    except ValueError:
+        size = ()
+    if len(size) != 2 or size[0] * size[1] > limits.IMAGE_PIXELS:
+        raise ValueError("takes a width and a height, such as 64x48")
+    return size
+
+
+@dataclass(frozen=True)
+class Resizing:
+    resize: tuple[int, ...] | None = option(None, _size, "WxH", "Resize every image first.")
+
+
+@dataclass(frozen=True)
+class ImageDecoder(Decoder, Resizing):
+    """Gives (images, height, width) in grey: uint8 where that holds every value, else float64."""
+
+    libraries = ("numpy", "pillow", "pyarrow", "scipy", "h5py", "numba")
+    holds_gil = True
+
+    side: int = 0  # of the square that each image must be, unless it is resized
+    stacks: bool = False  # whether a file may hold many images
+
+    def __call__(self, content: bytes, hint: str) -> np.ndarray:
+        return self._read(content, self, int(hint or 0))
+
+    @cached_property
+    def _read(self) -> Callable[[bytes, ImageDecoder, int], np.ndarray]:
+        from featmill.formats.greyscale import read_images
+
+        return read_images

@@ -1,0 +1,96 @@
+"""Columns of text as numbers, with either decimal mark."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from featmill.columns import from_numpy, take, to_numpy
+
+_MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|none|\?|-|\.)$"
+_PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_GROUPS = r"^[-+]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"  # with this separator and this mark
+
+
+class Numbers(NamedTuple):
+    values: np.ndarray  # float64, NaN where a cell is missing or wrong
+    missing: np.ndarray  # empty, or NA and the like
+    wrong: np.ndarray
+
+    @property
+    def mostly(self) -> bool:
+        """Whether this is a column of numbers. A few wrong cells do not make it text."""
+        wrong = np.count_nonzero(self.wrong)
+        return len(self.values) - np.count_nonzero(self.missing) - wrong >= max(wrong, 1)
+
+
+def numbers_in(column: pa.Array, decimal: str) -> Numbers:
+    """`decimal` is the file's mark. The column's own, if it shows one, comes first."""
+    if decimal != ",":
+        with suppress(pa.ArrowInvalid):
+            column[:100].cast(pa.float64())  # a failing cast is slow on a long column
+            values = to_numpy(column.cast(pa.float64()))
+            if np.isfinite(values).all():
+                return Numbers(values, *np.zeros((2, len(values)), bool))
+    encoded = column.dictionary_encode()
+    cells, places = encoded.dictionary, to_numpy(encoded.indices)
+    missing = _matching(cells, _MISSING)
+    values = np.full(len(cells), np.nan)
+    maybe = np.flatnonzero(_matching(cells, r"^[-+\x{2212}]?[\d.,]"))
+    plain = _plain(take(cells, maybe), decimal)
+    good = _matching(plain, _PLAIN)
+    values[maybe[good]] = to_numpy(plain.filter(from_numpy(good)).cast(pa.float64()))
+    values[np.isinf(values)] = np.nan
+    return Numbers(values[places], missing[places], (np.isnan(values) & ~missing)[places])
+
+
+def decimal_mark(columns: list[pa.Array], separator: str) -> str:
+    """The mark that a file's numbers show, or "" if they all fit either, as 1,234 does."""
+    with_commas = [column for column in columns if _has(column, ",")]
+    numeric = [c for c in with_commas if _matching(c[:1000], r"^[-+\d.,eE\s\pZ']*$").mean() > 0.5]
+    if not numeric:
+        return "."
+    if any(_shows(column, ",") for column in numeric):
+        return ","
+    if any(_shows(column, ".") for column in columns):
+        return "."
+    return "," if separator == ";" else ""
+
+
+def _plain(cells: pa.Array, decimal: str) -> pa.Array:
+    """Numbers with a point for their mark and no grouping. Other cells stay unreadable."""
+    cells = pc.replace_substring(cells, "\u2212", "-")
+    cells = _ungrouped(cells, r"[\pZ']", "[.,]")
+    shown = [mark for mark in ",." if _shows(cells, mark)]
+    mark = shown[0] if len(shown) == 1 else decimal
+    if mark == ",":
+        return pc.replace_substring(
+            cells if len(shown) == 2 else _ungrouped(cells, r"\.", ","), ",", "."
+        )
+    return _ungrouped(cells, ",", r"\.") if mark else cells
+
+
+def _ungrouped(cells: pa.Array, separator: str, mark: str) -> pa.Array:
+    grouped = _matching(cells, _GROUPS.format(separator, mark))
+    if not grouped.any():
+        return cells
+    return pc.if_else(from_numpy(grouped), pc.replace_substring_regex(cells, separator, ""), cells)
+
+
+def _shows(cells: pa.Array, mark: str) -> bool:
+    """Whether any cell is a number in which `mark` can only be the decimal mark."""
+    if not _has(cells, mark):
+        return False
+    own, other = (",", r"\.") if mark == "," else (r"\.", ",")
+    marked = _matching(cells, rf"^[-+]?(\d*|\d{{1,3}}({other}\d{{3}})+){own}\d+([eE][-+]?\d+)?$")
+    return bool((marked & ~_matching(cells, _GROUPS.format(own, other))).any())
+
+
+def _has(cells: pa.Array, character: str) -> bool:
+    return bool((np.frombuffer(cells.buffers()[2] or b"", np.uint8) == ord(character)).any())
+
+
+def _matching(cells: pa.Array, pattern: str) -> np.ndarray:
+    return to_numpy(pc.match_substring_regex(cells, pattern))

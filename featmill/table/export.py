@@ -1,0 +1,112 @@
+"""A table as a file for each split, in a folder that may hold users' own files."""
+
+import filecmp
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from xxhash import xxh3_128
+
+from featmill.errors import FeatmillError, UsageError
+from featmill.files import partial_beside, writing
+from featmill.messages import listed, say
+from featmill.sources import EXPORT_RECORD
+from featmill.splits import SPLITS
+from featmill.table import Table, writers
+
+_KEY = "labels.txt"
+
+
+def export(table: Table, folder: Path, format: str, force: bool) -> list[Path]:
+    if format not in writers.FORMATS:
+        raise UsageError(f"--format takes one of {', '.join(writers.FORMATS)}; got {format!r}.")
+    write = writers.FORMATS[format]
+    contents: dict[str, Callable[[IO[bytes]], None]] = {
+        f"{split}.{format}": partial(write, table, rows)
+        for split in SPLITS
+        if len(rows := table.rows(split))
+    }
+    if format == "txt" and writers.has_text_labels(table):
+        contents[_KEY] = partial(writers.write_key, table)
+    possible = [f"{split}.{format}" for split in SPLITS] + [_KEY] * (format == "txt")
+    staged = {name: partial_beside(folder / name) for name in (*contents, EXPORT_RECORD)}
+    with writing(folder):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, fill in contents.items():
+                with open(staged[name], "xb") as file:
+                    fill(file)
+            _put_in_place(folder, staged, possible, force)
+        finally:
+            for path in staged.values():
+                with suppress(OSError):
+                    path.unlink()
+    say(table.split_summary())
+    if not table.has_labels:
+        again = (
+            " Read it back with `featmill build txt DIR --label none`." if format == "txt" else ""
+        )
+        say(f"The table has no labels, so every column is a feature.{again}")
+    elif _KEY in contents:
+        say(f"The labels are written as integers; {_KEY} is the key.")
+    return [folder / name for name in contents]
+
+
+def _put_in_place(folder: Path, staged: dict[str, Path], possible: list[str], force: bool) -> None:
+    """Swap the old set for the staged one, and note which of its files are ours."""
+    record = _record(folder)
+    foreign, changing = [], []
+    for name in possible:
+        path = folder / name
+        if path.is_dir():
+            raise FeatmillError(f"{path} is a folder, so it cannot be replaced. Move it away.")
+        ours = path.exists() and name in record and record[name] == _hash(path)
+        same = path.exists() and name in staged and filecmp.cmp(path, staged[name], shallow=False)
+        if not (ours and same):
+            record.pop(name, None)
+        if not same:  # a user's file that is what we would write stays the user's
+            changing.append(name)
+            foreign += [name] if os.path.lexists(path) and not ours else []
+    if foreign and not force:
+        raise FeatmillError(
+            f"{folder} has {listed(foreign)}, which featmill did not write or which changed since. "
+            "Choose another folder, or replace them with --force."
+        )
+    record |= {name: _hash(staged[name]) for name in changing if name in staged}
+    staged[EXPORT_RECORD].write_text(json.dumps(record, sort_keys=True))
+    names = [*changing, EXPORT_RECORD]
+    aside = {
+        name: partial_beside(folder / name) for name in names if os.path.lexists(folder / name)
+    }
+    moves = [(folder / name, place) for name, place in aside.items()]
+    moves += [(staged[name], folder / name) for name in names if name in staged]
+    done = []
+    try:
+        for move in moves:
+            os.replace(*move)
+            done.append(move)
+    except BaseException:
+        for origin, place in reversed(done):
+            os.replace(place, origin)
+        raise
+    for place in aside.values():
+        place.unlink()
+
+
+def _record(folder: Path) -> dict[str, str]:
+    with suppress(OSError, ValueError):
+        if isinstance(record := json.loads((folder / EXPORT_RECORD).read_bytes()), dict):
+            return record
+    return {}
+
+
+def _hash(path: Path) -> str:
+    state = xxh3_128()
+    with open(path, "rb") as file:
+        while chunk := file.read(1 << 20):
+            state.update(chunk)
+    return state.hexdigest()
