@@ -49,7 +49,7 @@ class Estimator:
         """Forgets any earlier fit, so that one that fails leaves nothing to predict with."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        return as_rows(X, any_magnitude=self._any_magnitude)
+        return as_rows(X, large=self._any_magnitude, small=self._any_magnitude)
 
     def _fitted_on(self, X: Any, rows: np.ndarray) -> Self:
         self.n_features_in_ = rows.shape[1]
@@ -66,7 +66,7 @@ class Estimator:
     def _rows(self, X: Any) -> np.ndarray:
         """New rows, which must have the training rows' columns."""
         self._check_fitted()
-        rows = as_rows(X, any_magnitude=self._any_magnitude)
+        rows = as_rows(X, large=self._any_magnitude, small=True)
         if rows.shape[1] != self.n_features_in_:
             raise BadData(
                 f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "

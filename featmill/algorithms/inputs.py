@@ -20,8 +20,8 @@ class NotNumbers(BadData, TypeError):
     """Features that are not real numbers."""
 
 
-def as_rows(X: Any, *, any_magnitude: bool = False) -> np.ndarray:
-    """A C-contiguous float64 matrix of finite numbers, whose squares are finite too by default."""
+def as_rows(X: Any, *, large: bool = False, small: bool = False) -> np.ndarray:
+    """A C-contiguous float64 matrix of finite numbers; if allowed, too large or small to square."""
     rows = as_numbers(X)
     if rows.ndim != 2:
         raise BadData(
@@ -34,7 +34,7 @@ def as_rows(X: Any, *, any_magnitude: bool = False) -> np.ndarray:
             f"X has 0 {missing}(s) (shape={rows.shape}) while a minimum of 1 is required. "
             "Check how its rows and columns were selected."
         )
-    rows = np.require(rows, requirements="CA")
+    rows = np.require(rows, requirements=("C", "A"))
     squares = np.einsum("ij,ij->", rows, rows)  # one quick pass clears all ordinary data
     if 1e-280 < squares < 1e300:
         return rows
@@ -44,7 +44,7 @@ def as_rows(X: Any, *, any_magnitude: bool = False) -> np.ndarray:
             f"X holds NaN or infinity, first in row {row}, column {column} (counting from 0). "
             "Remove those rows, or fill in the missing values."
         )
-    if not any_magnitude and rows.any():
+    if not (large if squares > 1 else small) and rows.any():
         raise BadData(
             f"X holds numbers too {'large' if squares > 1 else 'small'} to square in float64 "
             f"(the largest is {np.abs(rows).max():.3g}). Rescale it first."
@@ -61,7 +61,7 @@ def as_numbers(X: Any) -> np.ndarray:
         if values.dtype.kind == "c":
             raise TypeError("Complex data not supported")
         if isinstance(X, np.ma.MaskedArray):
-            return X.astype(np.float64).filled(np.nan)
+            return np.where(X.mask, np.nan, values.astype(np.float64))
         return values.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise NotNumbers(
@@ -81,6 +81,8 @@ def as_labels(y: Any, count: int | None = None) -> np.ndarray:
         labels = np.asarray(y)
     except ValueError:
         raise BadData("y has rows of different lengths. Give one label for each row.") from None
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple):
+        _check_one_kind(np.array(y, object).ravel())  # NumPy has turned any NaN into "nan"
     if labels.ndim == 2 and labels.shape[1] == 1:
         from sklearn.exceptions import DataConversionWarning
 
@@ -91,15 +93,9 @@ def as_labels(y: Any, count: int | None = None) -> np.ndarray:
         rows = "row" if count is None else f"of the {count:,} rows"
         raise BadData(f"The labels have shape {labels.shape}. Give one label for each {rows}.")
     if labels.dtype == object:
-        kinds = set(map(type, labels))
-        if all(issubclass(kind, Real | np.bool_) for kind in kinds):
+        _check_one_kind(labels)
+        if not isinstance(labels[0], str):
             labels = np.array(labels.tolist())
-        elif not all(issubclass(kind, str) for kind in kinds):
-            names = ", ".join(sorted(kind.__name__ for kind in kinds))
-            raise BadData(
-                f"Unknown label type: the labels are of type {names}. Make them all whole numbers "
-                "or all text, and remove the rows that have none."
-            )
     if labels.dtype.kind in "fc":
         if not np.isfinite(labels).all():
             raise BadData("The labels hold NaN or infinity. Remove the rows that have no label.")
@@ -109,6 +105,16 @@ def as_labels(y: Any, count: int | None = None) -> np.ndarray:
                 "choose another column, or cut this one into ranges."
             )
     return labels
+
+
+def _check_one_kind(labels: np.ndarray) -> None:
+    kinds = set(map(type, labels))
+    if not any(all(issubclass(kind, each) for kind in kinds) for each in (str, (Real, np.bool_))):
+        names = ", ".join(sorted(kind.__name__ for kind in kinds))
+        raise BadData(
+            f"Unknown label type: the labels are of type {names}. Make them all whole numbers "
+            "or all text, and remove the rows that have none."
+        )
 
 
 def as_count(name: str, value: Any) -> int:

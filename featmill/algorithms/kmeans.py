@@ -1,5 +1,6 @@
 """k-means: centres that make the inertia, the sum of the squared distances to them, small."""
 
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, Self
 
@@ -90,9 +91,10 @@ class KMeans(Transformer):
     def _given_centres(self, count: int, columns: int) -> np.ndarray | None:
         if isinstance(self.init, str) and self.init == "k-means++":
             return None
-        if isinstance(self.init, str) or np.shape(self.init) != (count, columns):
-            raise UsageError(f'init must be "k-means++", or {count} centres of {columns} numbers.')
-        return as_rows(self.init)
+        with suppress(BadData):
+            if (centres := as_rows(self.init, small=True)).shape == (count, columns):
+                return centres
+        raise UsageError(f'init must be "k-means++", or {count} centres of {columns} numbers.')
 
 
 def plus_plus(points: Points, count: int, random: np.random.Generator) -> np.ndarray:

@@ -1,9 +1,14 @@
 """The passes over the points that k-means makes, in float64.
 
-`tiles` is (tiles, columns, width), with one point in each lane. `weights`, `labels` and `squares`
-(each point's squared distance to its centre) have an entry for every lane; those beyond the last
-point have weight 0. Labels are held as floats, so that they can share the distances' lanes.
+`rows` is (points, columns), and `tiles` is the same as (tiles, columns, width), with one point in
+each lane. `weights`, `labels` and `squares` (each point's squared distance to its centre) have an
+entry for every lane; those beyond the last point have weight 0.
+
+Labels are held as floats, so that they can share the distances' lanes.
 """
+
+# numba's type hints count the typing context among an intrinsic's arguments.
+# mypy: disable-error-code="call-arg, var-annotated"
 
 from typing import Any
 
@@ -11,6 +16,7 @@ import numpy as np
 
 from featmill.algorithms.tiles_kernel import (
     like,
+    load_eight,
     load_wide,
     lowest_bit,
     smaller,
@@ -55,15 +61,27 @@ def _nearest(tile: Any, centres: Any) -> Any:
 
 
 @inlined
-def _pull(tile: Any, slot: int, weight: float, centre: Any, pull: Any) -> None:
-    for column in range(len(tile)):
-        pull[column] += weight * (tile[column, slot] - centre[column])
-    pull[len(tile)] += weight
+def _pull(row: Any, tile: Any, slot: int, weight: float, centre: Any, pull: Any) -> None:
+    """The row is quicker to read eight at a time; for the rest, the tile is already in cache."""
+    whole = len(row) - len(row) % 8
+    for at in range(0, whole, 8):
+        offsets = load_eight(row, at) - load_eight(centre, at)
+        store_wide(pull, at, fma(like(offsets, weight), offsets, load_eight(pull, at)))
+    for at in range(whole, len(row)):
+        pull[at] += weight * (tile[at, slot] - centre[at])
+    pull[len(row)] += weight
 
 
 @compiled
 def assign(
-    tiles: Any, weights: Any, centres: Any, labels: Any, squares: Any, before: Any, pulls: Any
+    rows: Any,
+    tiles: Any,
+    weights: Any,
+    centres: Any,
+    labels: Any,
+    squares: Any,
+    before: Any,
+    pulls: Any,
 ) -> None:
     """Gives each point its nearest centre, the first of equals.
 
@@ -84,9 +102,9 @@ def assign(
             slot = lowest_bit(changed)
             changed &= changed - 1
             weight, left, joined = weights[first + slot], before[slot], int(labels[first + slot])
-            _pull(tile, slot, weight, centres[joined], pulls[joined])
+            _pull(rows[first + slot], tile, slot, weight, centres[joined], pulls[joined])
             if left >= 0:
-                _pull(tile, slot, -weight, centres[int(left)], pulls[int(left)])
+                _pull(rows[first + slot], tile, slot, -weight, centres[int(left)], pulls[int(left)])
 
 
 @inlined

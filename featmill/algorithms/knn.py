@@ -122,7 +122,7 @@ def grid_search(
 ) -> dict[tuple[Any, int], float]:
     """The accuracy on the development rows for each `(metric, k)`, from one search per metric."""
     ks = _several("k", k)
-    true = as_labels(y_dev, len(as_rows(X_dev, any_magnitude=True)))
+    true = as_labels(y_dev, len(as_rows(X_dev, large=True, small=True)))
     scores = {}
     for metric in _several("metrics", metrics):
         predictions = KNN(1, metric).fit(X_train, y_train).predict_each(X_dev, ks)

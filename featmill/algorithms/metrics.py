@@ -34,20 +34,29 @@ def confusion_matrix(true: Any, predicted: Any, labels: Any = None) -> np.ndarra
 
 def precision(true: Any, predicted: Any) -> float:
     """Of the rows given a label, the share that have it."""
-    counts = confusion_matrix(true, predicted)
-    return _macro(counts.diagonal(), counts.sum(axis=0))
+    right, _, given = _tallies(true, predicted)
+    return _macro(right, given)
 
 
 def recall(true: Any, predicted: Any) -> float:
     """Of the rows that have a label, the share given it."""
-    counts = confusion_matrix(true, predicted)
-    return _macro(counts.diagonal(), counts.sum(axis=1))
+    right, actual, _ = _tallies(true, predicted)
+    return _macro(right, actual)
 
 
 def f1(true: Any, predicted: Any) -> float:
     """The harmonic mean of a class's precision and recall."""
-    counts = confusion_matrix(true, predicted)
-    return _macro(2 * counts.diagonal(), counts.sum(axis=0) + counts.sum(axis=1))
+    right, actual, given = _tallies(true, predicted)
+    return _macro(2 * right, actual + given)
+
+
+def _tallies(true: Any, predicted: Any) -> list[np.ndarray]:
+    """For each class: its rows that are predicted rightly, its rows, and its predictions."""
+    both = np.array(_paired(true, predicted))
+    classes = np.unique(both)
+    actual, given = np.searchsorted(classes, both)
+    parts = actual[actual == given], actual, given
+    return [np.bincount(part, minlength=len(classes)) for part in parts]
 
 
 def _macro(right: np.ndarray, totals: np.ndarray) -> float:

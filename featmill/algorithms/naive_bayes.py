@@ -52,6 +52,7 @@ class GaussianNB(Classifier):
         """The probability of each of `classes_`: (len(X), classes)."""
         return np.exp(self.predict_log_proba(X))
 
+    @np.errstate(divide="ignore", over="ignore")  # a prior of 0; a row too far from a class
     def _log_scores(self, X: Any) -> np.ndarray:
         """log(prior * density) of each row in each class, less what all classes share."""
         rows = self._rows(X)
@@ -65,8 +66,7 @@ class GaussianNB(Classifier):
             for each, (mean, weight) in enumerate(zip(self.theta_, weights, strict=True)):
                 gaps = some - mean
                 squares[each, start : start + step] = np.square(gaps, out=gaps) @ weight
-        with np.errstate(divide="ignore"):
-            constants = np.log(self.class_prior_) - 0.5 * np.log(self.var_) @ telling
+        constants = np.log(self.class_prior_) - 0.5 * np.log(self.var_) @ telling
         return constants - 0.5 * np.minimum(squares.T, 1e300)
 
     def _priors(self) -> np.ndarray:

@@ -51,7 +51,7 @@ def all_distances(rows: np.ndarray, queries: np.ndarray, metric: Metric) -> np.n
         _measure(rows, queries, power, distances)
         return distances
     for query, each in zip(queries, distances, strict=True):
-        results = [metric(query, row) for row in rows]
+        results = [metric(query.copy(), row) for row in rows.copy()]  # it may write to them
         try:
             each[:] = results
         except (TypeError, ValueError):
@@ -93,7 +93,7 @@ class Index:
 
         places = self._curve(rows)
         order = _without_spare_copies(rows, k)
-        self.order = order[np.argsort(places[order])] if places.any() else order
+        self.order = order[np.argsort(places[order])] if places.any() else _scattered(order)
         self.places = places[self.order]
         blocks = -(-len(order) // BLOCK)
         self.rough = np.empty((blocks * BLOCK, rows.shape[1]), np.float32)
@@ -108,9 +108,7 @@ class Index:
         starts = np.searchsorted(self.places, places[turns]) - k
         starts = starts.clip(0, len(self.order) - head_start)
 
-        # Scattered, or in a sorted table every row would displace the one before it.
-        visits = np.argsort(np.arange(len(self.boxes)) * GOLDEN_RATIO % 1)
-        index = self.rows, self.order, self.centre, self.scale, self.rough, self.boxes, visits
+        index = self.rows, self.order, self.centre, self.scale, self.rough, self.boxes
 
         def work(part: slice) -> None:
             which = turns[part]
@@ -120,7 +118,8 @@ class Index:
             _search(*index, *task, tile, limits, np.empty(width), *found)
             receive(which, *found)
 
-        cost = self.rough.size + 20_000 * k
+        unskipped = min(2.0 ** (columns - 7), 1) if self.places.any() else 1  # roughly
+        cost = self.rough.size * unskipped + 20_000 * k
         size = width * int(np.clip(WORTH_THREADS / 8 / (cost * width), 1, 64))
         in_parts(work, len(queries), size, threads=cost * len(queries) > WORTH_THREADS)
 
@@ -140,6 +139,13 @@ class Index:
                 cells = (cells + 2**bits / 2).clip(0, 2**bits - 1)
                 places += spread[cells.astype(np.intp)] << column
         return places
+
+
+def _scattered(order: np.ndarray) -> np.ndarray:
+    """Its blocks far from their neighbours: in a sorted table, each row would displace the last."""
+    whole = len(order) // BLOCK
+    turns = np.argsort(np.arange(whole) * GOLDEN_RATIO % 1)
+    return np.append(order[: whole * BLOCK].reshape(whole, BLOCK)[turns], order[whole * BLOCK :])
 
 
 def _without_spare_copies(rows: np.ndarray, k: int) -> np.ndarray:

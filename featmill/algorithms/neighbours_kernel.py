@@ -11,6 +11,9 @@ measured in float64 and offered to the query's heap, which has the worst (distan
 `power` is 2 for Euclidean distance and 1 for Manhattan.
 """
 
+# numba's type hints count the typing context among an intrinsic's arguments.
+# mypy: disable-error-code="call-arg, var-annotated"
+
 from typing import Any
 
 import numpy as np
@@ -181,7 +184,6 @@ def search(
     scale: float,
     rough: Any,
     boxes: Any,
-    visits: Any,
     queries: Any,
     starts: Any,
     head_start: int,
@@ -195,7 +197,7 @@ def search(
     """Fills `distances` and `indices`, (queries, k), nearest first.
 
     Each query first takes `head_start` rows from its place in `starts`, to begin with a tight
-    limit, and then the blocks in the order of `visits`. `tile`, `limits` and `sizes` are scratch.
+    limit. `tile`, `limits` and `sizes` are scratch space.
     """
     columns, width = tile.shape
     block = len(rough) // len(boxes)
@@ -215,8 +217,7 @@ def search(
                 _offer(rows, order[place], point, power, distances[query], indices[query])
             limits[slot] = _limit(distances[query, 0] * scale, sizes[slot], columns, power)
 
-        for turn in range(len(visits)):
-            box = visits[turn]
+        for box in range(len(boxes)):
             if not less_bits(_sums_to_box(tile, boxes[box], power), load_wide(limits, 0)):
                 continue
             four, stop = box * block, min((box + 1) * block, len(order))

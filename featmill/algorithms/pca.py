@@ -1,6 +1,5 @@
 """Principal component analysis: the perpendicular directions in which the rows vary most."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self
@@ -32,7 +31,7 @@ class PCA(Transformer):
         self.mean_ = _mean(rows)
 
         if count >= columns:
-            scatter = sum(some.T @ some for _, some in self._centred(rows))
+            scatter = _scatter(rows, self.mean_)
             self.scale_ = self._scale(np.diag(scatter) / count)
             covariance = scatter / np.outer(self.scale_, self.scale_) / (count - 1)
             variances, shares, components = self._leading(covariance)
@@ -52,30 +51,21 @@ class PCA(Transformer):
 
     def _transform(self, rows: np.ndarray) -> np.ndarray:
         """The rows' coordinates along the components: (len(rows), n_components_)."""
-        directions = (self.components_ / self.scale_).T
-        projected = np.empty((len(rows), self.n_components_))
-        for part, some in self._centred(rows):
-            np.matmul(some, directions, out=projected[part])
+        directions = (self.components_ / self.scale_).T.copy()
+        projected = rows @ directions
+        projected -= self.mean_ @ directions
         return projected
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """The points that have these coordinates, in the original columns and units."""
         self._check_fitted()
-        projected = as_rows(X, any_magnitude=True)
+        projected = as_rows(X, small=True)
         if projected.shape[1] != self.n_components_:
             raise BadData(
                 f"X has {projected.shape[1]} columns, but there are {self.n_components_} "
                 "components. Give it rows that came from transform."
             )
         return projected @ (self.components_ * self.scale_) + self.mean_
-
-    def _centred(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """A few rows at a time, which spares a copy of them all. Each overwrites the last."""
-        step = max(2**17 // rows.shape[1], 2048)
-        space = np.empty_like(rows[:step])
-        for start in range(0, len(rows), step):
-            some = rows[start : start + step]
-            yield slice(start, start + step), np.subtract(some, self.mean_, out=space[: len(some)])
 
     def _scale(self, variances: np.ndarray) -> np.ndarray:
         if not self.standardize:
@@ -125,6 +115,20 @@ def _mean(rows: np.ndarray) -> np.ndarray:
     doubtful = np.flatnonzero((mean != rows[0]) & np.isclose(mean, rows[0], rtol=1e-8, atol=0))
     mean[doubtful] = rows[0, doubtful] + (rows[:, doubtful] - rows[0, doubtful]).mean(axis=0)
     return mean
+
+
+def _scatter(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """`centred.T @ centred`, a few rows at a time, which spares a copy of them all."""
+    if (np.abs(mean) <= 10 * np.abs(rows[:: len(rows) // 64 + 1] - mean).mean(axis=0)).all():
+        # So near the origin, centring afterwards costs a digit or two, and saves a pass.
+        return rows.T @ rows - len(rows) * np.outer(mean, mean)
+    step = max(2**17 // len(mean), 2048)
+    space, scatter = np.empty_like(rows[:step]), np.zeros((len(mean), len(mean)))
+    for start in range(0, len(rows), step):
+        some = rows[start : start + step]
+        centred = np.subtract(some, mean, out=space[: len(some)])
+        scatter += centred.T @ centred
+    return scatter
 
 
 def _with_fixed_signs(components: np.ndarray) -> np.ndarray:

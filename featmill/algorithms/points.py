@@ -102,7 +102,8 @@ class Clusters:
             lanes = slice(part.start * points.width, part.stop * points.width)
             pulls[part.start] = pull = np.zeros(self._pulls.shape)
             state = self._labels[lanes], self._squares[lanes], np.empty(points.width)
-            _assign(points.tiles[part], points.weights[lanes], self.centres, *state, pull)
+            some = points.rows[lanes], points.tiles[part], points.weights[lanes]
+            _assign(*some, self.centres, *state, pull)
 
         in_parts(work, len(points.tiles), self._part, threads=self._threads)
         for start in sorted(pulls):

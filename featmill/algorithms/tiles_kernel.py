@@ -5,6 +5,9 @@ vector, which LLVM spreads over several registers. Rows stay as they are, (rows,
 each of their coordinates is repeated across the lanes.
 """
 
+# numba's type hints count the typing context among an intrinsic's arguments.
+# mypy: disable-error-code="call-arg, var-annotated"
+
 from typing import Any
 
 from llvmlite import ir

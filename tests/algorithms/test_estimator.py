@@ -91,6 +91,7 @@ BAD = {
     "each of the 4 rows": lambda: GaussianNB().fit(X, [0, 1]),
     "a label for each row": lambda: GaussianNB().fit(X, None),
     "have none": lambda: GaussianNB().fit(X, ["a", None, "b", "b"]),
+    "of type float, str": lambda: GaussianNB().fit(X, ["a", np.nan, "b", "b"]),
     "have no label": lambda: GaussianNB().fit(X, [0, np.nan, 1, 1]),
     "continuous, such as 0.5": lambda: GaussianNB().fit(X, [0, 0.5, 1, 1]),
     "adding up to 1": lambda: GaussianNB([0.5, 0.6]).fit(X, Y),

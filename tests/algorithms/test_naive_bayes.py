@@ -51,6 +51,12 @@ def test_densities_too_small_for_float64_still_compare():
     np.testing.assert_allclose(GaussianNB().fit(X, y).predict_proba(X), np.eye(3)[y])
 
 
+def test_row_far_from_every_class_has_probabilities():
+    model = GaussianNB().fit([[0], [0], [1e-3], [1e-3]], [0, 0, 1, 1])
+    assert model.predict_proba([[1e149]]).sum() == pytest.approx(1)
+    assert model.predict_one([1e-200]) == 0
+
+
 def answer(train, test):
     """From each class's images, (count, 28, 28)."""
     train, test = (

@@ -103,7 +103,13 @@ def test_any_function_is_a_metric():
     def chebyshev(a, b):
         return np.abs(a - b).max(axis=-1)
 
-    assert_exact(points[:60], points[60:], (1, 7, 60), chebyshev, measure=chebyshev)
+    def careless(a, b):
+        a -= b
+        b[:] = np.abs(a)
+        return b.max()
+
+    for metric in (chebyshev, careless):
+        assert_exact(points[:60], points[60:], (1, 7, 60), metric, measure=chebyshev)
 
 
 def test_threads_change_nothing(monkeypatch):

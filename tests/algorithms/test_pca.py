@@ -14,10 +14,11 @@ def correlated(rows, columns):
     return (factors + random.normal(size=(rows, columns))) * random.uniform(1, 9, columns) + 50
 
 
+@pytest.mark.parametrize("offset", [0, 1e4])
 @pytest.mark.parametrize("standardize", [True, False])
 @pytest.mark.parametrize("shape", [(30_000, 9), (20, 20), (15, 400), (1250, 1201)])
-def test_components_are_scikit_learns(shape, standardize):
-    X = correlated(*shape)
+def test_components_are_scikit_learns(shape, standardize, offset):
+    X = correlated(*shape) + offset
     scaler = StandardScaler(with_std=standardize).fit(X)
     ours = PCA(4, standardize).fit(X)
     theirs = decomposition.PCA(4, svd_solver="arpack", random_state=0).fit(scaler.transform(X))
