@@ -1,0 +1,60 @@
+"""scikit-learn's k-NN beside ours, and whether ties explain where the two differ."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.neighbors import KNeighborsClassifier
+
+from featmill.analyses.grid import Grid, Result, Trial
+from featmill.analyses.scores import scored
+from featmill.messages import counted, progress
+
+
+def compared(grid: Grid, settings: Sequence[Result], trials: Iterable[Trial]) -> list[Result]:
+    """For each setting: its scores, the rows it labels differently, and how many are ties."""
+    rounds: dict[int, list[tuple[np.ndarray, np.ndarray, int, int]]] = defaultdict(list)
+    for trial in trials:
+        places = [n for n, each in enumerate(settings) if each["components"] == trial.components]
+        with progress(len(places), "fit") as advance:
+            for place in places:
+                rounds[place].append(_round(grid, settings[place], trial))
+                advance(1)
+    results = []
+    for place in range(len(settings)):
+        true, theirs, differing, tied = zip(*rounds[place], strict=True)
+        scores = scored(np.concatenate(true), np.concatenate(theirs), len(grid.subject.classes))
+        results.append(scores | {"differing": sum(differing), "tied": sum(tied)})
+    return results
+
+
+def verdict(comparisons: Sequence[Result]) -> str:
+    differing = sum(each["differing"] for each in comparisons)
+    tied = sum(each["tied"] for each in comparisons)
+    if not differing:
+        return "scikit-learn gives every row the same label."
+    rules = (
+        "on a tied vote it takes the lowest label, while featmill tries k - 1; "
+        "of equally distant rows featmill takes the earlier."
+    )
+    start = f"scikit-learn differs on {counted(differing, 'prediction')}"
+    if tied == differing:
+        return f"{start}, and ties explain every one: {rules}"
+    return (
+        f"{start}. Ties explain {tied:,}: {rules} "
+        f"The other {differing - tied:,} come from its rounding of distances."
+    )
+
+
+def _round(grid: Grid, setting: Result, trial: Trial) -> tuple[np.ndarray, np.ndarray, int, int]:
+    metric: Any = grid.metrics[setting["metric"]]
+    peer = KNeighborsClassifier(setting["k"], metric=metric)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        theirs = peer.fit(trial.training, trial.labels).predict(trial.queries)
+    ours = grid.model(setting, trial)
+    differing = trial.queries[theirs != ours.predict(trial.queries)]
+    tied = int(ours.tied(differing).sum()) if len(differing) else 0
+    return trial.true, theirs.astype(np.int32), len(differing), tied

@@ -1,0 +1,191 @@
+"""What is in a table and how it was made, as text or as one self-contained page."""
+
+from __future__ import annotations
+
+import shlex
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from featmill import files
+from featmill.analyses import description_plots, scatter
+from featmill.analyses.report import Command, Report, folder_at
+from featmill.analyses.sheets import Sheet
+from featmill.analyses.subject import Source, Subject, opened
+from featmill.columns import codes
+from featmill.messages import counted, listed, say
+from featmill.plan import rebuild_command
+from featmill.splits import SPLITS
+from featmill.table import PathLike, Table
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+body {{ font: 16px/1.5 system-ui, sans-serif; color: #1c1e21; background: #fff;
+  max-width: 56rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }}
+h3 {{ font-size: 1.7rem; margin-bottom: .5rem }}
+h4 {{ font-size: 1.1rem; margin: 1.6rem 0 .4rem }}
+table {{ border-collapse: collapse; display: block; overflow-x: auto;
+  font-variant-numeric: tabular-nums }}
+th, td {{ padding: .15rem .8rem; border-bottom: 1px solid #dde }}
+pre {{ background: #f3f4f6; padding: .8rem }}
+img {{ display: block; margin-top: 2rem }}
+</style></head><body>
+{body}
+</body></html>
+"""
+
+
+def describe(
+    table: Source, *, output: PathLike | None = None, cache_dir: PathLike | None = None
+) -> Report:
+    """A table's rows, features, leaks between splits, origin and recipe.
+
+    `output` is an HTML file to write it to, or a folder for card.html.
+    """
+    page = None if output is None else _page_at(output)
+    subject = opened(table, cache_dir)
+    table, info = subject.table, subject.table.info
+    about = info["about"]
+    report = Report("describe", about["title"], [subject])
+    # A page is passed on to others, so it names the file but not the folders above it.
+    subject.introduction = f"{table.path.name}. {table.split_summary()}"
+
+    label = f"label: {table.recipe['label']}" if table.has_labels else "no labels"
+    fields = f"; fields: {listed(table.fields, 12)}" if table.fields else ""
+    size = f"{counted(len(table), 'row')}, {counted(len(subject.features), 'feature')}"
+    report.show(f"{about['title']}: {size}; {label}{fields}.")
+    sizes = _sizes(subject)
+    ranges = _ranges(table)
+    report.add_sheet("counts", partial(_counts, subject, sizes), shown=True)
+    report.add_sheet("ranges", partial(Sheet.of, "Feature ranges", ranges, indexed=True), True)
+    for kind in ("removed", "skipped"):
+        title = f"{kind.capitalize()}: {len(info[kind]):,}"
+        if info[kind]:
+            report.add_sheet(kind, partial(Sheet.of, title, info[kind], most=20), shown=True)
+    if absent := [kind for kind in ("removed", "skipped") if not info[kind]]:
+        report.show(f"No rows were {' or '.join(absent)}.")
+    shared = _add_shared(report, subject)
+    credits = {"Citation": about["citation"], "Licence": about["licence"]}
+    report.show("\n".join(f"{name}: {text or 'not recorded'}" for name, text in credits.items()))
+    command = _command(table)
+    report.show("To rebuild it:" if "SOURCE" not in command else "To rebuild it from SOURCE:")
+    report.show(Command(command))
+
+    report.add_plot("counts", description_plots.counts, subject, sizes)
+    report.add_plot("features", description_plots.histograms, subject)
+    report.add_plot("rows", scatter.classes_plot, subject)
+    report.numbers = subject.facts() | {
+        "about": about,
+        "label": table.recipe["label"] if table.has_labels else None,
+        "fields": table.fields,
+        "classes": subject.classes,
+        "class_rows": {name: size[: len(subject.classes)] for name, size in sizes.items()},
+        "features": ranges,
+        "removed": info["removed"],
+        "skipped": info["skipped"],
+        "shared": shared,
+        "recipe": table.recipe,
+        "command": command,
+    }
+    report.files = {"card.html": partial(_card, report)}
+    if page:
+        report.check_target(page)
+        files.replace(page, _card(report))
+        say(f"Wrote {page}.")
+    return report
+
+
+def _page_at(output: PathLike) -> Path:
+    path = Path(output).expanduser()
+    named = path.suffix.lower() in (".html", ".htm") and not path.is_dir()
+    return path if named else folder_at(output, "an .html file or a folder") / "card.html"
+
+
+def _card(report: Report) -> bytes:
+    page = _PAGE.format(title=escape(report.title), body=report.to_html())
+    return page.encode(errors="backslashreplace")
+
+
+def _sizes(subject: Subject) -> dict[str, np.ndarray]:
+    """Each split's rows of each class, and last those without a label."""
+    places = np.where(subject.numbers < 0, len(subject.classes), subject.numbers)
+    length = len(subject.classes) + 1
+    return {
+        name: np.bincount(places[rows], minlength=length) for name, rows in subject.rows.items()
+    }
+
+
+def _counts(subject: Subject, sizes: dict[str, np.ndarray]) -> Sheet:
+    counts = np.array([*sizes.values(), sum(sizes.values())])
+    names = [*subject.classes, "(no label)"]
+    kept = np.flatnonzero(counts[-1]) if subject.classes else np.arange(0)
+    # The totals come first, where a long list of classes cannot push them out of sight.
+    columns = [
+        (name, [int(row.sum()), *row[kept].tolist()])
+        for name, row in zip([*SPLITS, "total"], counts, strict=True)
+    ]
+    classes = ["(all)", *(names[number] for number in kept)]
+    return Sheet("Rows per split and class", [("class", classes), *columns], indexed=True)
+
+
+def _ranges(table: Table) -> list[dict[str, Any]]:
+    ranges = []
+    with np.errstate(all="ignore"):
+        for name in table.features:
+            column = table.column(name)
+            values = column.astype(np.float64)
+            mean = values.mean()
+            values -= mean
+            spread = np.sqrt(np.einsum("i,i->", values, values) / len(values))
+            numbers = map(float, (column.min(), column.max(), mean, spread))
+            facts = zip(("min", "max", "mean", "std"), numbers, strict=True)
+            ranges.append({"feature": name, **dict(facts)})
+    return ranges
+
+
+def _add_shared(report: Report, subject: Subject) -> dict[str, Any]:
+    """The speakers, groups and identical rows that lie in more than one split."""
+    table = subject.table
+    parts = np.empty(len(table), int)
+    for number, rows in enumerate(subject.rows.values()):
+        parts[rows] = number
+    fields, lines = {}, []
+    for field in table.fields:
+        if field == "speaker" or field in table.info["groups"]:
+            numbers, values = codes(table.arrow[field].combine_chunks())
+            seen = np.zeros((len(values) + 1, len(SPLITS)), bool)
+            seen[numbers, parts] = True
+            fields[field] = [values[n] for n in np.flatnonzero(seen[:-1].sum(axis=1) > 1)]
+            noun = "speaker" if field == "speaker" else f"{field} value"
+            which = f" ({listed(fields[field])})" if fields[field] else ""
+            lines.append(f"{len(fields[field]):,} of {counted(len(values), noun)}{which}")
+    split_of = parts.tolist()
+    across = [rows for rows in table.info["duplicates"] if len({split_of[r] for r in rows}) > 1]
+    twins = [subject.ids[rows].tolist() for rows in across]
+    examples = f" ({listed((' = '.join(ids[:3]) for ids in twins), 3)})" if twins else ""
+    sets = counted(len(table.info["duplicates"]), "set")
+    found = f"{len(twins):,} of {sets} of identical rows{examples}"
+    lines.append(found if table.info["duplicates"] else "no identical rows")
+    report.show("\n  ".join(["Shared between splits:", *lines]))
+    return {"fields": fields, "identical": twins}
+
+
+def _command(table: Table) -> str:
+    """The build, and then each PCA that the table has been through."""
+    lines = [rebuild_command(table.recipe)]
+    source = "table.parquet"
+    for number, projection in enumerate(table.info["fitted"].get("projections", []), 1):
+        if number == 1:
+            lines[0] += f" -o {source}"
+        raw = ["--no-standardize"] if set(projection["scale"]) == {1} else []
+        count = str(len(projection["components"]))
+        words = ["featmill", "pca", source, "--components", count, *raw, "-o", f"pca{number}"]
+        lines.append(shlex.join(words))
+        source = f"pca{number}/reduced.parquet"
+    return "\n".join(lines)

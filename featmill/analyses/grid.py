@@ -1,0 +1,201 @@
+"""The k-NN grid: which settings are tried, on which rows, and which one wins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featmill.algorithms import KNN, PCA
+from featmill.analyses.options import Knn, Metric
+from featmill.analyses.scores import MOST_CELLS, Tally, baseline
+from featmill.analyses.sheets import distinct
+from featmill.analyses.subject import Subject
+from featmill.errors import FeatmillError
+from featmill.messages import counted, progress, say
+
+Result = dict[str, Any]
+
+_USUAL_K = 19
+_USUAL_FOLDS = 5
+_MOST_LABELS = 4_000_000  # predicted at once: `--k all` has one for each query and training row
+_SLOW_LABELS = 100_000_000
+
+
+class Fold(NamedTuple):
+    """The positions of the rows to fit on and of those to score."""
+
+    fitting: np.ndarray
+    scoring: np.ndarray
+
+
+class Trial(NamedTuple):
+    """A fold's features, after PCA if `components` is not None, and its class numbers."""
+
+    components: int | None
+    training: np.ndarray
+    labels: np.ndarray
+    queries: np.ndarray
+    true: np.ndarray
+
+
+@dataclass
+class Grid:
+    """Every k, metric and number of components on one table."""
+
+    subject: Subject
+    settings: Knn
+
+    @cached_property
+    def scored_on(self) -> str:
+        if self.settings.score_on == "testing":
+            return "testing"
+        held_out = len(self.subject.rows["development"]) and not self.settings.cv
+        return "development" if held_out else "cross-validation"
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        subject, table = self.subject, self.subject.table
+        if self.scored_on != "cross-validation":
+            if not len(subject.rows[self.scored_on]):
+                raise FeatmillError(
+                    f"{subject.name} has no testing rows to score on. "
+                    "Leave out --score-on, or build it with --split random."
+                )
+            return [Fold(subject.training, subject.rows[self.scored_on])]
+        count = self.settings.cv or min(_USUAL_FOLDS, table.count_units())
+        if count < 2:
+            raise FeatmillError(
+                f"{subject.name} has no development rows, and its training rows cannot be divided "
+                "into folds: they are one speaker, one group or one row. "
+                "Build it with more rows or with --split random."
+            )
+        drawn = table.folds(count, self.settings.seed)
+        folds = [Fold(*map(subject.labelled, fold)) for fold in drawn]
+        return [fold for fold in folds if len(fold.scoring)]
+
+    @property
+    def where(self) -> str:
+        """`the 154 development rows`."""
+        count = sum(len(fold.scoring) for fold in self.folds)
+        if self.scored_on != "cross-validation":
+            return f"the {counted(count, f'{self.scored_on} row')}"
+        groups = " and ".join(self.subject.table.info["groups"])
+        together = f", each {groups} in one fold" if groups else ""
+        return f"{counted(count, 'row')} in {len(self.folds)}-fold cross-validation{together}"
+
+    @cached_property
+    def ks(self) -> Sequence[int]:
+        wanted = self.settings.k
+        most = self._fewest_rows
+        if not most:
+            raise FeatmillError(f"{self.subject.name} has too few labelled rows to cross-validate.")
+        if wanted is None or isinstance(wanted, str):
+            return range(1, 1 + (most if wanted else min(_USUAL_K, most)))
+        if wanted[-1] > most:
+            fold = "" if most == len(self.subject.training) else " in its smallest fold"
+            raise FeatmillError(
+                f"k is {wanted[-1]:,}, but {self.subject.name} has only "
+                f"{counted(most, 'training row')}{fold}. Choose at most {most:,}, or --k all."
+            )
+        return wanted
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        given = self.settings.metric
+        names = (m if isinstance(m, str) else getattr(m, "__name__", "function") for m in given)
+        return dict(zip(distinct(names), given, strict=True))
+
+    @property
+    def most_components(self) -> int:
+        return min(len(self.subject.features), self._fewest_rows)
+
+    @cached_property
+    def components(self) -> list[int | None]:
+        return [None, *(count for count in self.settings.pca if count <= self.most_components)]
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """Each setting with its scores. Those of cross-validation pool the folds' predictions."""
+        classes, queries = len(self.subject.classes), sum(len(f.scoring) for f in self.folds)
+        if len(self.ks) * classes > 2 * MOST_CELLS:
+            raise FeatmillError(
+                f"{len(self.ks):,} values of k are too many to score for {classes:,} classes. "
+                "Choose fewer, such as --k 1-99."
+            )
+        if len(self.ks) * queries > _SLOW_LABELS:
+            say(f"Trying {len(self.ks):,} values of k on {queries:,} rows is slow; 1-99 is quick.")
+        lines = [(count, metric) for count in self.components for metric in self.metrics]
+        tallies = {line: Tally(len(self.ks), classes) for line in lines}
+        step = _MOST_LABELS // len(self.ks) + 1
+        with progress(queries * len(lines), "row") as advance:
+            for trial in self.trials():
+                for name, metric in self.metrics.items():
+                    model = KNN(1, metric).fit(trial.training, trial.labels)
+                    for start in range(0, len(trial.queries), step):
+                        part = slice(start, start + step)
+                        predicted = model.predict_each(trial.queries[part], self.ks)
+                        tallies[trial.components, name].add(trial.true[part], predicted)
+                        advance(predicted.shape[1])
+        return [
+            {"metric": metric, "k": k, "components": count, **scores}
+            for (count, metric), tally in tallies.items()
+            for k, scores in zip(self.ks, tally.results(), strict=True)
+        ]
+
+    @property
+    def baseline(self) -> float:
+        """The accuracy of the majority class, on the rows that the grid is scored on."""
+        numbers = self.subject.numbers
+        accuracies = [baseline(numbers[f.fitting], numbers[f.scoring]) for f in self.folds]
+        return float(np.average(accuracies, weights=[len(f.scoring) for f in self.folds]))
+
+    def trials(self, components: Sequence[int | None] | None = None) -> Iterator[Trial]:
+        """Each fold, with each number of components."""
+        for fold in self.folds:
+            matrix = self.subject.matrix
+            if self.scored_on == "cross-validation":
+                matrix = self.subject.table.refitted(matrix, fold.fitting)
+            yield from self._reduced(matrix, fold, components or self.components)
+
+    def final_trial(self, setting: Result, rows: np.ndarray) -> Trial:
+        """The training rows against `rows`."""
+        fold = Fold(self.subject.training, rows)
+        return next(self._reduced(self.subject.matrix, fold, [setting["components"]]))
+
+    def model(self, setting: Result, trial: Trial) -> KNN:
+        return KNN(setting["k"], self.metrics[setting["metric"]]).fit(trial.training, trial.labels)
+
+    def predict(self, setting: Result, trial: Trial) -> np.ndarray:
+        return self.model(setting, trial).predict(trial.queries)
+
+    @property
+    def _fewest_rows(self) -> int:
+        return min(len(self.subject.training), *(len(fold.fitting) for fold in self.folds))
+
+    def _reduced(
+        self, matrix: np.ndarray, fold: Fold, components: Sequence[int | None]
+    ) -> Iterator[Trial]:
+        training, queries = matrix[fold.fitting], matrix[fold.scoring]
+        labels, true = self.subject.numbers[fold.fitting], self.subject.numbers[fold.scoring]
+        if None in components:
+            yield Trial(None, training, labels, queries, true)
+        if counts := [count for count in components if count]:
+            # Always the grid's largest count, so that every later use rounds as the search did.
+            model = PCA(self.components[-1], standardize=self.settings.standardize).fit(training)
+            training, queries = model.transform(training), model.transform(queries)
+            for count in counts:
+                yield Trial(count, training[:, :count], labels, queries[:, :count], true)
+
+
+def best_of(results: Sequence[Result], score: str) -> Result:
+    """Ties go to the smaller k, then to the earlier entry. Rounding does not break a tie."""
+    return min(results, key=lambda result: (-round(result[score], 12), result["k"]))
+
+
+def setting_in_words(setting: Result) -> str:
+    reduced = f", {counted(count, 'component')}" if (count := setting["components"]) else ""
+    return f"k = {setting['k']}, {setting['metric']}{reduced}"

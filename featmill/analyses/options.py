@@ -1,0 +1,174 @@
+"""The options of the analyses, for the command line and for Python."""
+
+import numbers
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from featmill.errors import UsageError
+from featmill.messages import listed
+from featmill.settings import (
+    boolean,
+    choice,
+    configured,
+    flag,
+    option,
+    options_of,
+    parsed,
+    real,
+    several,
+    switch,
+    whole,
+)
+
+T = TypeVar("T")
+Metric = str | Callable[[Any, Any], float]
+
+METRICS = ("euclidean", "manhattan")
+SCORES = ("accuracy", "precision", "recall", "f1")
+_LARGEST_COUNT = 10_000_000
+_SEED = whole(0, 2**32 - 1)
+
+
+def counts(value: Any) -> tuple[int, ...]:
+    """`5`, `1,3,5`, `1-19`, a mix of these, or a sequence; sorted, without repeats."""
+    one = whole(1, _LARGEST_COUNT)
+
+    def span(part: Any) -> range:
+        ends = re.fullmatch(r"(.+)-(.+)", part) if isinstance(part, str) else None
+        first, last = map(one, ends.groups() if ends else (part, part))
+        if last < first:
+            raise ValueError
+        return range(first, last + 1)
+
+    try:
+        return tuple(sorted(set().union(*several(span)(value))))
+    except (TypeError, ValueError):
+        raise ValueError("takes whole numbers of 1 or more, such as 5, 1,3,5 or 1-19") from None
+
+
+def _counts_or_all(value: Any) -> tuple[int, ...] | str:
+    return "all" if isinstance(value, str) and value.strip().lower() == "all" else counts(value)
+
+
+def _metric(value: Any) -> Metric:
+    return value if callable(value) else choice(*METRICS)(value)
+
+
+def _count_or_share(value: Any) -> int | float:
+    """`2` is a count; `0.95`, `95%` and `1.0` are shares."""
+    try:
+        if isinstance(value, numbers.Integral) or str(value).strip().isdigit():
+            return whole(1)(value)
+        percent = isinstance(value, str) and value.endswith("%")
+        if 0 < (share := real(value[:-1]) / 100 if percent else real(value)) <= 1:
+            return share
+    except ValueError:
+        pass
+    raise ValueError("takes a count, such as 2, or a share of the variance, such as 0.95")
+
+
+@dataclass(frozen=True)
+class Search:
+    """How k and the metric are chosen."""
+
+    k: tuple[int, ...] | str | None = option(
+        None, _counts_or_all, "1-19|1,3,5|all", "Numbers of neighbours to try. Default: 1-19."
+    )
+    metric: tuple[Metric, ...] = option(
+        METRICS, several(_metric), ",".join(METRICS), "Distances to try. Default: both."
+    )
+    score: str = option(
+        "accuracy", choice(*SCORES), "|".join(SCORES), "What picks the best. Default: accuracy."
+    )
+    cv: int | None = option(
+        None,
+        whole(2),
+        "N",
+        "Cross-validate in N folds. Default: the development rows, or 5 folds if there are none.",
+    )
+    seed: int = option(0, _SEED, "N", "Seed of the folds. Default: 0.")
+
+
+@dataclass(frozen=True)
+class Standardizing:
+    no_standardize: bool = switch("Keep the features' units in PCA; do not scale to unit variance.")
+
+    @property
+    def standardize(self) -> bool:
+        return not self.no_standardize
+
+
+@dataclass(frozen=True)
+class Comparing:
+    compare_sklearn: bool = switch("Add scikit-learn's results beside ours.")
+
+
+@dataclass(frozen=True)
+class Knn(Comparing, Standardizing, Search):
+    score_on: str = option(
+        "development",
+        choice("development", "testing"),
+        "development|testing",
+        "With testing, draw the curves on the testing rows and pick nothing.",
+    )
+    pca: tuple[int, ...] = option(
+        (), counts, "5,10,20", "Numbers of principal components to try, beside no PCA."
+    )
+
+
+@dataclass(frozen=True)
+class Nb:
+    priors: str = option(
+        "equal",
+        choice("equal", "empirical"),
+        "equal|empirical",
+        "Naive Bayes' priors: equal (default), or the classes' shares of the training rows.",
+    )
+
+
+@dataclass(frozen=True)
+class Predict(Nb, Search):
+    model: str = option("knn", choice("knn", "nb"), "knn|nb", "The classifier. Default: knn.")
+
+
+@dataclass(frozen=True)
+class Kmeans(Comparing):
+    k: int | None = option(
+        None, whole(1), "N", "Number of clusters. Default: the elbow's suggestion, else 8."
+    )
+    elbow: tuple[int, ...] = option((), counts, "1-12", "Fit each of these k, and suggest one.")
+    seed: int = option(0, _SEED, "N", "Seed of the starting centroids. Default: 0.")
+
+
+@dataclass(frozen=True)
+class Pca(Standardizing):
+    components: int | float | None = option(
+        None, _count_or_share, "N|SHARE", "A count, or a share of the variance. Default: 2."
+    )
+
+
+@dataclass(frozen=True)
+class Compress:
+    colors: int = option(16, whole(1, 65_536), "N", "Number of colours. Default: 16.")
+    iterations: int = option(50, whole(1), "N", "Most k-means iterations. Default: 50.")
+    seed: int = option(0, _SEED, "N", "Seed of the starting colours. Default: 0.")
+
+
+def settled(settings: type[T], given: Mapping[str, Any]) -> T:
+    """`given` as an instance of the dataclass. A keyword that it lacks is a wrong call."""
+    known = options_of(settings)
+    if "standardize" in given and "no_standardize" in known:  # as the PCA class spells it
+        given = dict(given)
+        given["no_standardize"] = not parsed("standardize", boolean, given.pop("standardize"))
+    if unknown := [name for name in given if name not in known]:
+        raise UsageError(f"There is no option {unknown[0]!r}. There are: {listed(known, 30)}.")
+    return configured(settings, given)
+
+
+def refuse(given: Mapping[str, Any], names: Iterable[str], why: str) -> None:
+    """An option that would have no effect is a wrong call."""
+    for name in names:
+        if given.get(name) is not None:
+            raise UsageError(f"{flag(name)} does not apply {why}.")

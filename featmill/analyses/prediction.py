@@ -1,0 +1,83 @@
+"""Labels for new files, from a classifier fitted on a table's training rows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from featmill.algorithms import KNN
+from featmill.analyses.bayes import fitted, most_probable
+from featmill.analyses.grid import Grid, best_of, setting_in_words
+from featmill.analyses.options import Knn, Nb, Predict, Search, refuse, settled
+from featmill.analyses.report import Report
+from featmill.analyses.sheets import Columns, Sheet
+from featmill.analyses.subject import Source, Subject, opened
+from featmill.errors import FeatmillError, UsageError
+from featmill.messages import counted
+from featmill.settings import options_of
+from featmill.table import PathLike
+
+
+def predict(
+    table: Source,
+    paths: PathLike | Iterable[PathLike],
+    *,
+    featurizer: Any = None,
+    output: PathLike | None = None,
+    cache_dir: PathLike | None = None,
+    **options: Any,
+) -> Report:
+    """Label recordings, images or the rows of a CSV file.
+
+    `model` is "knn" or "nb". k-NN takes `k` and `metric`, and chooses among several, or among the
+    usual ones, as `knn` does, with `score`, `cv` and `seed`. Naive Bayes takes `priors`. If the
+    table's recipe names a `featurizer`, pass it again.
+    """
+    settings = settled(Predict, options)
+    other = Search if settings.model == "nb" else Nb
+    refuse(options, options_of(other), f"to --model {settings.model}")
+    files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not files:
+        raise UsageError("Give at least one file to label.")
+    subject = opened(table, cache_dir)
+    subject.require_classes("predict")
+    report = Report("predict", "Predictions", [subject], output)
+    report.inputs += [Path(file).expanduser() for file in files]
+    names, rows = subject.table.featurize_named(files, featurizer)
+    if not names:
+        raise FeatmillError("The files hold no rows to label.")
+
+    model: Any
+    if settings.model == "nb":
+        model, used = fitted(subject, settings), {"priors": settings.priors}
+        words, share = f"naive Bayes with {settings.priors} priors", "probability"
+    else:
+        model, used, words = _neighbours(subject, settings)
+        share = "votes"
+    report.note(f"Using {words}, fitted on {counted(len(subject.training), 'training row')}.")
+    numbers, shares = most_probable(model, rows)
+    labels = subject.labels(numbers)
+    columns: Columns = [("file", names), ("label", labels), (share, shares)]
+    report.add_sheet("predictions", partial(Sheet, "Labels", columns, ".3f", None), shown=True)
+    report.numbers = subject.facts() | {"model": settings.model, **used}
+    report.numbers |= {"names": names, "labels": labels, share: shares}
+    return report.finished()
+
+
+def _neighbours(subject: Subject, settings: Predict) -> tuple[KNN, dict[str, Any], str]:
+    """The fitted model, its settings, and those in words."""
+    grid = Grid(subject, Knn(**{name: getattr(settings, name) for name in options_of(Search)}))
+    best: dict[str, Any]
+    if isinstance(settings.k, tuple) and len(settings.k) == len(grid.metrics) == 1:
+        best = {"k": settings.k[0], "metric": next(iter(grid.metrics)), "components": None}
+        why = ""
+    else:
+        best = best_of(grid.results, settings.score)
+        why = f" (the best {settings.score}, {best[settings.score]:.4f}, on {grid.where})"
+    model = KNN(best["k"], grid.metrics[best["metric"]])
+    model.fit(subject.features_of(subject.training), subject.numbers[subject.training])
+    used = {"k": best["k"], "metric": best["metric"]}
+    return model, used, f"k-NN with {setting_in_words(best)}{why}"

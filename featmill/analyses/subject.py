@@ -1,0 +1,186 @@
+"""A table opened for analysis: its features as a matrix, its labels as class numbers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from featmill import api
+from featmill.analyses.sheets import Column, Sheet, distinct, printable
+from featmill.columns import codes
+from featmill.errors import FeatmillError, UsageError
+from featmill.messages import counted, listed, say
+from featmill.splits import SPLITS
+from featmill.table import PathLike, Table
+
+Source = Table | PathLike
+
+_MEASUREMENT_VALUES = 20  # a fractional label with more values than this may not be a class
+
+
+class Subject:
+    """Opening one says which table it is and how it is split."""
+
+    def __init__(self, table: Table, name: str) -> None:
+        self.table = table
+        self.name = name
+        self.features = table.features
+        self.notes: list[str] = []
+        self.rows = {split: table.rows(split) for split in SPLITS}
+        size = counted(len(self.features), "feature")
+        title = table.info["about"]["title"]
+        self.introduction = f"Table {table.path}: {title}, {size}. {table.split_summary()}"
+        say(printable(self.introduction))
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """The features of every row."""
+        matrix = self.table.xy()[0]
+        if not np.isfinite(matrix).all():
+            row, column = np.argwhere(~np.isfinite(matrix))[0]
+            raise FeatmillError(
+                f"{self.name}: {self.features[column]} is {matrix[row, column]} in row "
+                f"{self.ids[row]}. Build the table again with --impute median, or without it."
+            )
+        return matrix
+
+    def features_of(self, rows: np.ndarray) -> np.ndarray:
+        """The features of the rows at these rising positions. Not always a copy."""
+        together = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+        return self.matrix[rows[0] : rows[-1] + 1] if together else self.matrix.take(rows, axis=0)
+
+    def parts(self, count: int) -> list[slice]:
+        """`count` rows in slices whose features fit in the processor's cache."""
+        step = max(2**16 // len(self.features), 256)
+        return [slice(start, start + step) for start in range(0, count, step)]
+
+    @property
+    def training(self) -> np.ndarray:
+        """The positions of the rows to fit on."""
+        if not len(self.rows["training"]):
+            raise FeatmillError(
+                f"{self.name} has no training rows. Build it with --split random or --split none."
+            )
+        return self.rows["training"]
+
+    @property
+    def numbers(self) -> np.ndarray:
+        """Each row's place in `classes`, or -1 if it has no label."""
+        return self._coded[0]
+
+    @property
+    def classes(self) -> list[Any]:
+        return self._coded[1]
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return np.array(self.table.arrow["id"].to_pylist(), object)
+
+    def labels(self, numbers: np.ndarray) -> np.ndarray:
+        """The classes with these numbers; None for -1."""
+        gaps = [None] if (numbers < 0).any() else []
+        numeric = not gaps and all(isinstance(each, int | float) for each in self.classes)
+        return np.array([*self.classes, *gaps], None if numeric else object)[numbers]
+
+    def require_classes(self, command: str) -> None:
+        """Check that the labels suit a classifier, and leave out the rows that have none."""
+        if not self.table.has_labels:
+            raise FeatmillError(
+                f"{self.name} has no labels, which {command} needs. "
+                "Build it with --label FIELD, or use kmeans or pca."
+            )
+        if unlabelled := int(np.count_nonzero(self.numbers < 0)):
+            self.rows = {name: self.labelled(rows) for name, rows in self.rows.items()}
+            self._note(f"{counted(unlabelled, 'row')} without a label: not fitted on or scored.")
+        fractional = any(isinstance(each, float) and each % 1 for each in self.classes)
+        if fractional and len(self.classes) > max(_MEASUREMENT_VALUES, len(self.table) / 2):
+            raise FeatmillError(
+                f"The label of {self.name} is a measurement, not a class: it has "
+                f"{len(self.classes):,} values in {counted(len(self.table), 'row')}. "
+                "Build the table with another --label."
+            )
+        sizes = self.class_sizes(self.training)
+        if np.count_nonzero(sizes) == 1:
+            self._note("The training rows have one class, so every row is given that class.")
+        elif unseen := [self.classes[number] for number in np.flatnonzero(sizes == 0)]:
+            self._note(f"Never predicted, since no training row has them: {listed(unseen)}.")
+
+    def labelled(self, rows: np.ndarray) -> np.ndarray:
+        return rows[self.numbers[rows] >= 0]
+
+    def class_sizes(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self.numbers[self.labelled(rows)], minlength=len(self.classes))
+
+    def sheet(
+        self, title: str, results: Sequence[tuple[str, Column]], rows: Any = slice(None)
+    ) -> Sheet:
+        """The id, split, fields and label of every row or of `rows`, and then `results`."""
+        table = self.table
+        added = {name for name, _ in results}
+        columns = [("id", self.ids), ("split", table.column("split"))]
+        columns += [(f"{f}_field" if f in added else f, table.column(f)) for f in table.fields]
+        if table.has_labels:
+            columns.append(("label", self.labels(self.numbers)))
+        return Sheet(title, [*((name, column[rows]) for name, column in columns), *results])
+
+    def came_from(self, file_name: str) -> bool:
+        """Whether the table was built from a single file of this name."""
+        return self.table.arrow["id"][0].as_py().startswith(f"{file_name}:")
+
+    def facts(self) -> dict[str, Any]:
+        """What every report's JSON says of its table."""
+        rows = {name: len(self.table.rows(name)) for name in SPLITS}
+        return {"table": str(self.table.path), "split": self.table.recipe["split"], "rows": rows}
+
+    def _note(self, message: str) -> None:
+        say(printable(message))
+        self.notes.append(message)
+
+    @cached_property
+    def _coded(self) -> tuple[np.ndarray, list[Any]]:
+        if not self.table.has_labels:
+            return np.full(len(self.table), -1), []
+        return codes(self.table.arrow["label"].combine_chunks())
+
+
+def opened(source: Source, cache_dir: PathLike | None) -> Subject:
+    table = _loaded(source, cache_dir)
+    return Subject(table, table.path.name)
+
+
+def all_opened(
+    sources: Source | Sequence[Source] | Mapping[Any, Source], cache_dir: PathLike | None
+) -> list[Subject]:
+    """One table or several, each under a short name of its own. A dict's text keys are names."""
+    keys = list(sources) if isinstance(sources, Mapping) else []
+    several = list(sources.values()) if isinstance(sources, Mapping) else sources
+    each = several if isinstance(several, list | tuple) else [several]
+    tables = [_loaded(source, cache_dir) for source in each]
+    if not tables:
+        raise UsageError("Give at least one table.")
+    named = keys and all(isinstance(key, str) for key in keys)
+    names = keys if named else _short_names([table.path for table in tables])
+    return [Subject(table, name) for table, name in zip(tables, names, strict=True)]
+
+
+def _loaded(source: Any, cache_dir: PathLike | None) -> Table:
+    if not isinstance(source, Table | str | os.PathLike):
+        raise UsageError(
+            f"Give a table, its path or a dataset's name, not a {type(source).__name__}. "
+            "For arrays and data frames, use the classes of featmill.algorithms."
+        )
+    return api.load(source, cache_dir=cache_dir)
+
+
+def _short_names(paths: list[Path]) -> list[str]:
+    """File names, with as many of the folders above as it takes to tell them apart."""
+    parts = [Path(os.path.abspath(path)).parts for path in paths]
+    depth = 1
+    while len({each[-depth:] for each in parts}) < len(set(parts)):
+        depth += 1
+    return distinct(str(Path(*each[-depth:])) for each in parts)

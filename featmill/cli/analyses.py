@@ -1,0 +1,121 @@
+"""The commands that take a table, or an image, and give a report."""
+
+from typing import Any
+
+import click
+
+from featmill import analyses
+from featmill.analyses import options
+from featmill.cli.shared import cache_option, declared, json_option, show
+
+table_argument = click.argument("table")
+folder_option = click.option(
+    "-o", "--output", metavar="DIR", help="Write the plots, the numbers and each row's result here."
+)
+
+
+@click.command()
+@click.argument("table", nargs=-1, required=True)
+@declared(options.Knn)
+@folder_option
+@cache_option
+@json_option
+def knn(as_json: bool, **given: Any) -> None:
+    """Choose k and a metric, and score k-nearest neighbours.
+
+    The grid is scored on the development rows, or by cross-validation, and its best on the testing
+    rows. TABLE is a path or a dataset's name. Several are compared side by side.
+    """
+    _print(analyses.knn(**given), as_json)
+
+
+@click.command()
+@table_argument
+@declared(options.Nb)
+@folder_option
+@cache_option
+@json_option
+def nb(as_json: bool, **given: Any) -> None:
+    """Fit Gaussian naive Bayes on the training rows, and score it on the testing rows.
+
+    TABLE is a path or a dataset's name.
+    """
+    _print(analyses.nb(**given), as_json)
+
+
+@click.command()
+@table_argument
+@declared(options.Kmeans)
+@folder_option
+@cache_option
+@json_option
+def kmeans(as_json: bool, **given: Any) -> None:
+    """Fit k-means on the training rows, and give every row a cluster.
+
+    TABLE is a path or a dataset's name.
+    """
+    _print(analyses.kmeans(**given), as_json)
+
+
+@click.command()
+@table_argument
+@declared(options.Pca)
+@click.option("-o", "--output", metavar="DIR", help="Write reduced.parquet and the plots here.")
+@cache_option
+@json_option
+def pca(as_json: bool, **given: Any) -> None:
+    """Reduce a table to principal components, fitted on its training rows.
+
+    TABLE is a path or a dataset's name.
+    """
+    _print(analyses.pca(**given), as_json)
+
+
+@click.command()
+@click.argument("image")
+@declared(options.Compress)
+@click.option("-o", "--output", metavar="DIR", help="Write the image and centroids.txt here.")
+@cache_option
+@json_option
+def compress(as_json: bool, cache_dir: str | None, **given: Any) -> None:
+    """Redraw IMAGE in a few colours, which k-means chooses. Nothing is cached."""
+    _print(analyses.compress(**given), as_json)
+
+
+@click.command()
+@table_argument
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True)
+@declared(options.Predict)
+@click.option(
+    "--featurizer",
+    metavar="FILE.py:NAME",
+    multiple=True,
+    help="Your own featurizer, if the table was built with one.",
+)
+@click.option("-o", "--output", metavar="DIR", help="Write predictions.csv here.")
+@cache_option
+@json_option
+def predict(as_json: bool, featurizer: tuple[str, ...], **given: Any) -> None:
+    """Label new recordings, images or CSV rows from a table's training rows.
+
+    TABLE is a path or a dataset's name. Unless --k and --metric name one each, they are chosen as
+    knn chooses them.
+    """
+    _print(analyses.predict(featurizer=list(featurizer) or None, **given), as_json)
+
+
+@click.command()
+@table_argument
+@click.option("-o", "--output", metavar="FILE.html", help="Write it as one page, with plots.")
+@cache_option
+@json_option
+def describe(as_json: bool, **given: Any) -> None:
+    """Show what is in a table and how it was made.
+
+    TABLE is a path or a dataset's name.
+    """
+    _print(analyses.describe(**given), as_json)
+
+
+def _print(report: "analyses.Report", as_json: bool) -> None:
+    show(as_json, report.to_dict, report.__repr__)
