@@ -1,0 +1,184 @@
+"""Running a snapshot of the user's function, in whichever process the files are."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, chdir, contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from featmill.errors import BadFile, FeaturizerFailed, UsageError
+from featmill.featurizers.base import Uncached
+from featmill.usercode import results
+from featmill.usercode.declared import Declared
+from featmill.usercode.modules import Modules
+from featmill.usercode.reach import Reach
+from featmill.usercode.snapshot import restored
+from featmill.usercode.tracebacks import Lines, users_traceback
+from featmill.usercode.watch import Watch
+
+_CHECKED_BATCHES = 2  # the first may be a single file, after which there is nothing to remember
+
+
+@dataclass(frozen=True)
+class Original:
+    """A function that cannot be copied, so that it runs as it is and only in this process."""
+
+    function: Any
+    modules: dict[str, Any]
+    reason: str
+
+    def __reduce__(self) -> Any:
+        raise UsageError(self.reason)
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """All that a process needs to run one build's function."""
+
+    token: bytes  # tells this build's copy from any other in a reused worker
+    title: str
+    kind: str
+    snapshot: bytes | Original
+    folders: list[str]  # importable
+    working_folder: str
+    declared: Declared
+    lines: Lines
+    doubted: bool  # already known to run uncached
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Program) and other.token == self.token
+
+    def __hash__(self) -> int:
+        return hash(self.token)
+
+    def compute(self, items: Sequence[Any]) -> list[bytes | BadFile]:
+        return _copy_in_this_process(self).compute(items)
+
+
+@contextmanager
+def printing_to_stderr() -> Iterator[None]:
+    """Standard output carries only results."""
+    with ExitStack() as stack:
+        with suppress(OSError, AttributeError):
+            sys.stdout.flush()
+            stack.callback(os.close, saved := os.dup(1))
+            stack.callback(os.dup2, saved, 1)
+            os.dup2(2, 1)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield
+
+
+class _Copy:
+    """It lasts for the build, so that what the function memoises or compiles is made once."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._function: Any = None
+        self._modules = Modules(program.folders)
+        self._watch = Watch(program.declared, program.lines)
+        self._batches = 0
+        self._first: tuple[Any, bytes] | None = None
+
+    def compute(self, items: Sequence[Any]) -> list[bytes | BadFile]:
+        program, watch = self._program, self._watch
+        try:
+            with self._surroundings():
+                self._restore()
+        except Exception as error:
+            failure = f"{program.title} cannot be loaded in the process that is to run it:"
+            return [FeaturizerFailed(f"{failure}\n{users_traceback(error)}") for _ in items]
+        known = set(self._modules.by_name)
+        with self._surroundings():
+            stamps = program.declared.stamps()
+            with watch.watching():
+                blocks = self._blocks(items)
+            if path := program.declared.changed(stamps):
+                watch.reason = watch.reason or f"{path} changed during the build."
+        if late := sorted(set(self._modules.by_name) - known):
+            watch.reason = watch.reason or f"it loads `{late[0]}` without an import statement."
+        return [_unkept(block, watch.reason) for block in blocks] if watch.reason else blocks
+
+    @contextmanager
+    def _surroundings(self) -> Iterator[None]:
+        folder = self._program.working_folder  # a reused worker is still in an earlier build's
+        with self._modules.visible(), printing_to_stderr(), ExitStack() as stack:
+            if _working_folder() is None and os.path.isdir(folder):
+                os.chdir(folder)
+            elif _working_folder() != folder and os.path.isdir(folder):
+                stack.enter_context(chdir(folder))
+            yield
+
+    def _restore(self) -> None:
+        if self._function is None:
+            snapshot = self._program.snapshot
+            if isinstance(snapshot, Original):
+                self._function, modules = snapshot.function, snapshot.modules
+            else:
+                self._function, modules = restored(snapshot)
+            self._modules.by_name.update(modules)
+
+    def _blocks(self, items: Sequence[Any]) -> list[bytes | BadFile]:
+        self._batches += 1
+        checking = self._batches <= _CHECKED_BATCHES and not self._program.doubted
+        before = self._state() if checking else ""
+        blocks = [self._block(item) for item in items]
+        if checking:
+            good = ((i, b) for i, b in zip(items, blocks, strict=True) if isinstance(b, bytes))
+            self._first = self._first or next(good, None)
+            # A memo changes the state too, but not the answer.
+            changed = self._first and self._state() != before
+            if self._first and changed and self._block(self._first[0]) != self._first[1]:
+                self._watch.reason = self._watch.reason or (
+                    "it keeps something from one call to the next that changes its result."
+                )
+        if self._batches >= _CHECKED_BATCHES:
+            self._first = None
+        return blocks
+
+    def _state(self) -> str:
+        return Reach(self._function, "", [self._program.working_folder]).digest
+
+    def _block(self, item: Any) -> bytes | BadFile:
+        try:
+            if self._program.kind == "audio":
+                rows = [self._row(item.signal(), item.rate)]
+            else:
+                rows = [self._row(image.astype(np.float64)) for image in item]
+            return results.block_of(rows, self._program.title)
+        except BadFile as error:
+            return error
+
+    def _row(self, *arguments: Any) -> results.Row:
+        title = self._program.title
+        try:
+            result = self._watch.call(self._function, *arguments)
+        except KeyboardInterrupt:
+            raise
+        except BadFile as error:  # the user's way to refuse one file
+            raise BadFile(str(error)) from None
+        except BaseException as error:
+            trace = users_traceback(error, self._program.lines)
+            raise FeaturizerFailed(f"{title} failed on this file.\n{trace}") from None
+        return results.row_of(result, title)
+
+
+_copy_in_this_process = lru_cache(maxsize=16)(_Copy)
+
+
+def _working_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except OSError:  # it was deleted
+        return None
+
+
+def _unkept(block: bytes | BadFile, reason: str) -> bytes | BadFile:
+    if isinstance(block, BadFile):
+        return block
+    unkept = Uncached(block)
+    unkept.reason = reason
+    return unkept

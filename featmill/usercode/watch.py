@@ -1,0 +1,122 @@
+"""Seeing which files, programs and connections the user's code opens while it runs."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
+from functools import cache, wraps
+from types import FrameType
+from typing import Any
+
+from featmill.usercode.declared import Declared
+from featmill.usercode.installed import is_installed
+
+_ON_PATHS = {
+    "open": "opens",
+    "sqlite3.connect": "opens",
+    "os.listdir": "lists",
+    "os.scandir": "lists",
+    "os.stat": "reads",
+}
+_OTHERS = {
+    **dict.fromkeys(
+        ("subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.spawn"),
+        "it starts another program, whose inputs cannot be seen.",
+    ),
+    **dict.fromkeys(("socket.connect", "socket.getaddrinfo"), "it uses the network."),
+}
+# These read code, or facts about the machine, whoever calls them.
+_MACHINERY = (
+    *("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "zipimport"),
+    *("warnings", "_py_warnings", "traceback", "inspect", "logging", "zoneinfo", "platform"),
+    *("numba", "llvmlite", "threadpoolctl", "joblib.externals.loky.backend.context"),
+)
+_SYSTEM = ("/proc/", "/sys/", "/dev/null", "/dev/stdout", "/dev/stderr")
+
+_active: list["Watch"] = []
+
+
+class Watch:
+    """`reason` is set for good by the first undeclared input, which the code may have memoised."""
+
+    def __init__(self, declared: Declared, files: Container[str]) -> None:
+        self.reason = ""
+        self._declared = declared
+        self._files = files
+        self._threads: set[int | None] = set()
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        _listen()
+        self._threads = {thread.ident for thread in threading.enumerate()}
+        # It has no audit event, and is all that Python sees of `exists` and of soundfile's reads.
+        stat, os.stat = os.stat, _audited(os.stat)
+        _active.append(self)
+        try:
+            yield
+        finally:
+            _active.pop()
+            os.stat = stat
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return function(*arguments)
+
+    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self.reason or not self._is_users_doing(sys._getframe(2)):
+            return
+        if event in _OTHERS:
+            self.reason = _OTHERS[event]
+        elif not isinstance(arguments[0], int) and arguments[0] != ":memory:":
+            path = os.path.abspath(os.fsdecode(arguments[0] or os.curdir))
+            if event == "os.stat" and path in self._files:  # as Path(__file__).resolve() does
+                return
+            if not (self._declared.covers(path) or path.startswith(_SYSTEM) or is_installed(path)):
+                shown = path.removeprefix(os.path.join(os.getcwd(), ""))
+                self.reason = (
+                    f"it {_ON_PATHS[event]} {shown}, which is not declared. "
+                    f"Add it to @featmill.featurizer(depends=[...])."
+                )
+
+    def _is_users_doing(self, frame: FrameType | None) -> bool:
+        while frame is not None:
+            code, module = frame.f_code, str(frame.f_globals.get("__name__"))
+            if code is Watch.call.__code__:
+                return True
+            if code.co_filename in self._files and frame.f_globals.get("__spec__") is None:
+                return True
+            if module.startswith("featmill.") and code.co_name != "audited_stat":
+                return _is_below_call(frame) and not module.startswith("featmill.usercode")
+            if module in _MACHINERY or module.startswith(_MACHINERY_PREFIXES):
+                return False
+            frame = frame.f_back
+        return threading.get_ident() not in self._threads  # a thread that the code started
+
+
+_MACHINERY_PREFIXES = ("importlib._bootstrap", "_frozen_importlib", *(f"{m}." for m in _MACHINERY))
+
+
+def _is_below_call(frame: FrameType | None) -> bool:
+    while frame is not None and frame.f_code is not Watch.call.__code__:
+        frame = frame.f_back
+    return frame is not None
+
+
+def _audited(stat: Any) -> Any:
+    @wraps(stat)
+    def audited_stat(path: Any, *arguments: Any, **options: Any) -> Any:
+        _hear("os.stat", (path,))
+        return stat(path, *arguments, **options)
+
+    return audited_stat
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if _active and (event in _ON_PATHS or event in _OTHERS):
+        for watch in _active[-1:]:
+            watch.hear(event, arguments)
+
+
+@cache
+def _listen() -> None:
+    sys.addaudithook(_hear)  # once: a hook cannot be removed

@@ -1,0 +1,161 @@
+"""Files that a function reads: declared ones are hashed, and any other stops the caching."""
+
+import os
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from featmill.errors import UsageError
+from featmill.featurizers.base import Uncached
+from featmill.usercode import resolve
+from tests.usercode.conftest import Clip, cell, values, write
+
+HEAD = """
+import functools, os, pathlib, subprocess, sys, featmill, soundfile
+import numpy as np
+from concurrent.futures import ThreadPoolExecutor
+memoised = functools.cache(lambda: np.loadtxt("files/gain.txt"))
+MEMO = {}
+def lazy():
+    if not MEMO:
+        MEMO["gain"] = np.loadtxt("files/gain.txt")
+    return MEMO["gain"]
+def threaded():
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(np.loadtxt, "files/gain.txt").result()
+"""
+READS = [
+    "int(pathlib.Path('files/gain.txt').read_text())",
+    "np.loadtxt('files/gain.txt')",
+    "memoised()",
+    "lazy()",
+    "threaded()",
+    "soundfile.read('files/gain.wav')[0].size",
+    "os.path.getsize('files/gain.txt')",
+    "os.path.exists('files/absent.txt')",
+    "len(os.listdir('files'))",
+]
+
+
+@pytest.fixture(autouse=True)
+def files(isolated):
+    write("files/gain.txt", "2")
+    soundfile.write("files/gain.wav", np.zeros(2), 8000)
+
+
+def reading(expression, depends=()):
+    code = f"@featmill.featurizer(depends={depends})\ndef f(a, r): return {{'x': {expression}}}"
+    return resolve(cell(HEAD + code), "audio")
+
+
+@pytest.mark.parametrize("expression", READS)
+def test_undeclared_file_stops_the_caching_of_later_blocks_too(expression):
+    featurizer = reading(expression)
+    for _ in range(3):
+        block = featurizer.block(Clip())
+        assert isinstance(block, Uncached)
+        assert " files" in block.reason
+        assert "depends=" in block.reason
+
+
+@pytest.mark.parametrize("expression", READS)
+def test_declared_folder_is_cached(expression):
+    assert type(reading(expression, ["files"]).block(Clip())) is bytes
+
+
+def test_declaring_one_file_does_not_cover_another():
+    assert type(reading("lazy()", ["files/gain.txt"]).block(Clip())) is bytes
+    assert type(reading("lazy()", ["files/gain.wav"]).block(Clip())) is Uncached
+
+
+def test_what_was_memoised_before_the_build_is_read_again():
+    function = cell(HEAD + "def f(a, r): return {'x': memoised()}")
+    function(None, None)
+    write("files/gain.txt", "3")
+    assert values(resolve(function, "audio")) == [3]
+
+
+def test_another_program_stops_the_caching():
+    block = reading("subprocess.call([sys.executable, '-S', '-c', ''])").block(Clip())
+    assert "another program" in block.reason
+
+
+@pytest.mark.parametrize("depends", [["files"], ["files/gain.txt"]])
+def test_declared_content_is_in_the_fingerprint(depends):
+    first = reading("1", depends).fingerprint()
+    write("files/gain.txt", "3")
+    assert reading("1", depends).fingerprint() != first
+    write("files/gain.txt", "2")
+    assert reading("1", depends).fingerprint() == first
+
+
+def test_declared_file_edited_during_the_build_is_not_kept():
+    featurizer = reading("np.loadtxt('files/gain.txt')", ["files/gain.txt"])
+    assert type(featurizer.block(Clip())) is bytes
+    before = os.stat("files/gain.txt")
+    write("files/gain.txt", "3")
+    os.utime("files/gain.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "gain.txt changed during the build" in featurizer.block(Clip()).reason
+
+
+def test_file_added_to_a_declared_folder_during_the_build_is_not_kept():
+    featurizer = reading("len(os.listdir('files'))", ["files"])
+    write("files/new.txt", "")
+    assert "new.txt changed" in featurizer.block(Clip()).reason
+
+
+def test_missing_declared_file_is_a_wrong_call():
+    with pytest.raises(UsageError, match=r"gian\.txt, but there is no such file"):
+        reading("1", ["files/gian.txt"])
+
+
+def test_declared_file_may_lie_beside_the_code():
+    code = """
+        import featmill, pathlib
+        @featmill.featurizer(depends=["gain.txt"])
+        def f(a, r):
+            return {"x": int(pathlib.Path(__file__).resolve().with_name("gain.txt").read_text())}
+    """
+    write("files/own.py", code)
+    assert type(resolve("files/own.py:f", "audio").block(Clip())) is bytes
+
+
+def test_relative_path_means_the_builds_folder_in_a_worker_that_is_elsewhere():
+    featurizer = reading("lazy()", ["files/gain.txt"])
+    write("elsewhere/files/gain.txt", "9")
+    os.chdir("elsewhere")
+    assert values(featurizer) == [2]
+    assert Path.cwd().name == "elsewhere"
+
+
+def test_file_read_while_loading_counts_by_the_value_that_it_gave():
+    code = "import numpy as np\nG = np.loadtxt('files/gain.txt')\ndef f(a, r): return {'x': G}"
+    write("own.py", code)
+    before = resolve("own.py:f", "audio")
+    write("files/gain.txt", "3")
+    after = resolve("own.py:f", "audio")
+    assert (values(before), values(after)) == ([2], [3])
+    assert None is not before.fingerprint() != after.fingerprint()
+
+
+def test_libraries_own_files_are_fine():
+    assert type(reading("len(pathlib.Path(np.__file__).read_text())").block(Clip())) is bytes
+
+
+def test_files_that_other_threads_open_meanwhile_are_not_the_functions():
+    asked, answered = os.pipe(), os.pipe()
+
+    def bystander():
+        os.read(asked[0], 1)
+        os.write(answered[1], Path("files/gain.txt").read_bytes())
+
+    thread = threading.Thread(target=bystander)
+    thread.start()
+    block = reading(f"os.write({asked[1]}, b'?') + len(os.read({answered[0]}, 1))").block(Clip())
+    thread.join()
+    for descriptor in (*asked, *answered):
+        os.close(descriptor)
+    assert type(block) is bytes
