@@ -1,0 +1,26 @@
+"""`featmill fetch`."""
+
+import click
+
+from featmill.cli.shared import json_option, show
+from featmill.messages import say
+
+
+@click.command()
+@click.argument("dataset")
+@click.option("--mirror", metavar="URL", help="Take the files, by their usual names, from here.")
+@json_option
+def fetch(dataset: str, mirror: str | None, as_json: bool) -> None:
+    """Download audio-mnist, mat-digits or pima to where build looks for it.
+
+    That is data/DATASET, or $FEATMILL_DATA/DATASET. Prints that folder. Files that are already
+    there are never replaced. For other datasets, says where to get the files.
+    """
+    import featmill.fetch
+
+    fetched = featmill.fetch.fetch(dataset, mirror)
+    done = "Fetched." if fetched.downloaded else "Already there; nothing was downloaded."
+    say(f"{done} Next: featmill build {fetched.folder.name}")
+    folder = str(fetched.folder)
+    facts = {"folder": folder, "downloaded": fetched.downloaded, "kept": fetched.kept}
+    show(as_json, lambda: {"dataset": fetched.folder.name, **facts}, lambda: folder)
