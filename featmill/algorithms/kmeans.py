@@ -189,7 +189,7 @@ def quantize(
     distinct, counts = _histogram(pixels)
     colors = min(as_count("colors", colors), len(distinct))
     rounds = as_count("iterations", iterations)
-    model = KMeans(colors, n_init=4, max_iter=rounds, random_state=seed)
+    model = KMeans(colors, n_init=2, max_iter=rounds, random_state=seed)
     palette = model._best_run(Points(distinct, counts)).clusters.centres.clip(0, 255)
     return palette / 255, _nearest(pixels, palette, np.min_scalar_type(colors - 1))
 
