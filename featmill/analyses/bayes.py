@@ -17,6 +17,8 @@ from featmill.analyses.subject import Source, Subject, opened
 from featmill.messages import counted
 from featmill.table import PathLike
 
+_MOST_SCORES = 4_000_000
+
 
 def nb(
     table: Source,
@@ -39,7 +41,8 @@ def nb(
         flattering = ", which flatter the model" if part == "training" else ""
         report.note(f"There are no testing rows. The scores are of the {part} rows{flattering}.")
     rows, classes = subject.rows[part], subject.classes
-    true, predicted = subject.numbers[rows], model.predict(subject.features_of(rows))
+    true = subject.numbers[rows]
+    predicted = np.concatenate([*map(model.predict, _batches(model, subject.features_of(rows)))])
     result = scored(true, predicted, len(classes))
     majority = baseline(subject.numbers[subject.training], true)
     sizes = {name: subject.class_sizes(subject.rows[name]) for name in ("training", part)}
@@ -63,7 +66,9 @@ def nb(
     report.add_plot("densities", classifier_plots.densities, subject, model)
     if len(subject.features) == 2:
         report.add_plot("classes", classifier_plots.contours, subject, model)
-    if result["confusion"] is not None:
+    if result["confusion"] is None:
+        report.note("There are too many classes to keep a confusion matrix.")
+    else:
         arguments = f"Confusion matrix, {part} rows", result["confusion"], classes
         report.add_sheet("confusion", partial(confusion_sheet, *arguments), shown=True)
         report.add_plot("confusion", classifier_plots.confusion, *arguments)
@@ -140,11 +145,16 @@ def _predictions(subject: Subject, model: GaussianNB) -> Sheet:
 
 
 def most_probable(model: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's class and its probability, without holding every class's for every row."""
-    step = 4_000_000 // len(model.classes_) + 1
-    each = (model.predict_proba(rows[start : start + step]) for start in range(0, len(rows), step))
+    """Each row's class and its probability."""
+    each = map(model.predict_proba, _batches(model, rows))
     places, shares = zip(*((some.argmax(axis=1), some.max(axis=1)) for some in each), strict=True)
     return model.classes_[np.concatenate(places)], np.concatenate(shares)
+
+
+def _batches(model: Any, rows: np.ndarray) -> list[np.ndarray]:
+    """Few enough rows at a time that a score for each row and class fits in memory."""
+    step = _MOST_SCORES // len(model.classes_) + 1
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
 def _for_every_class(values: np.ndarray, model: GaussianNB, classes: int) -> np.ndarray:

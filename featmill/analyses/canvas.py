@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,18 +18,19 @@ _GREY = (0.85, 0.85, 0.85)
 _MOST_PANELS = 9
 
 
-def figure(width: float = 7.2, height: float = 4.8) -> Plot:
+def figure(title: str, width: float, height: float) -> Plot:
     from featmill.analyses.plot import Plot
 
-    return Plot(figsize=(width, height), dpi=100, layout="constrained")
+    plot = Plot(figsize=(width, height), dpi=100, layout="constrained")
+    lines = textwrap.wrap(title, int(10 * width), max_lines=3, break_on_hyphens=False)
+    plot.suptitle("\n".join(literal(line, len(line)) for line in lines))
+    return plot
 
 
 def chart(title: str, x: str, y: str, width: float = 7.2, height: float = 4.8) -> tuple[Plot, Any]:
     """A figure with one pair of labelled axes."""
-    plot = figure(width, height)
-    axes = plot.add_subplot(xlabel=literal(x), ylabel=literal(y))
-    plot.suptitle(literal(title, 90))
-    return plot, axes
+    plot = figure(title, width, height)
+    return plot, plot.add_subplot(xlabel=literal(x), ylabel=literal(y))
 
 
 def panels(
@@ -38,12 +40,14 @@ def panels(
     shown = np.sort(np.argsort(-merits, kind="stable")[:_MOST_PANELS]).tolist()
     across = min(len(shown), 2 if len(shown) == 4 else 3)
     down = -(-len(shown) // across)
-    plot = figure(max(3.4 * across + 1, 7), max(2.5 * down, 4))
     if len(shown) < len(features):
         title += f": the {len(shown)} {chosen} of {len(features):,} features"
-    plot.suptitle(title)
+    plot = figure(title, max(3.4 * across + 1, 7), max(2.5 * down, 4))
     return plot, [
-        (column, plot.add_subplot(down, across, place, xlabel=literal(features[column]), ylabel=y))
+        (
+            column,
+            plot.add_subplot(down, across, place, xlabel=literal(features[column], 26), ylabel=y),
+        )
         for place, column in enumerate(shown, 1)
     ]
 
@@ -76,7 +80,7 @@ def legend(plot: Plot, entries: Sequence[tuple[Any, Any]], title: str | None = N
         box.set_title(literal(title, 24))
     # Set afterwards: matplotlib drops an entry whose name starts with an underscore.
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
-        text.set_text(literal(name, 56))
+        text.set_text(literal(name, 26 if title else 56))
 
 
 def colour(number: int) -> Any:
@@ -97,12 +101,12 @@ def whole_ticks(axis: Any) -> None:
 
 
 def palette(sizes: np.ndarray, names: Sequence[Any]) -> tuple[np.ndarray, list[tuple[Any, Any]]]:
-    """Each group's colour, with grey last for -1, and their legend. Only the largest get one."""
+    """Each group's colour, and their legend. Of many groups, the smaller ones are grey."""
     present = np.flatnonzero(sizes)
     own = np.arange(len(names))
     if len(names) > MOST_COLOURS:
         own = np.sort(present[np.argsort(-sizes[present], kind="stable")[:MOST_COLOURS]])
-    colours = np.tile(_GREY, (len(names) + 1, 1))
+    colours = np.tile(_GREY, (len(names), 1))
     for place, number in enumerate(own):
         colours[number] = colour(place)
     entries = [

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from featmill.analyses import canvas, scatter
-from featmill.analyses.subject import Subject
+from featmill.analyses.subject import Subject, nicknames
 
 if TYPE_CHECKING:
     from featmill.algorithms import GaussianNB
@@ -30,11 +30,11 @@ def curves(grids: Sequence[Grid], score: str) -> Plot:
     title = f"{name[0].upper()}{name[1:]} against k ({where})"
     plot, axes = canvas.chart(title, "k (neighbours)", name, 7.6 if variants == 1 else 9.6)
     entries, number = [], 0
-    for grid in grids:
+    for grid, table in zip(grids, nicknames([grid.subject for grid in grids]), strict=True):
         for count, lines in groupby(grid.results, lambda result: result["components"]):
             for place, (metric, group) in enumerate(groupby(lines, lambda r: r["metric"])):
                 results = list(group)
-                words = [grid.subject.name.removesuffix(".parquet")] * (len(grids) > 1)
+                words = [table] * (len(grids) > 1)
                 words += [f"PCA {count}" if count else "no PCA"] * bool(grid.settings.pca)
                 label = ", ".join([*words, metric])
                 # One table's metrics differ in colour; among several, the colour is the table.
@@ -62,7 +62,7 @@ def curves(grids: Sequence[Grid], score: str) -> Plot:
 def confusion(title: str, counts: np.ndarray, classes: Sequence[Any]) -> Plot:
     named = len(classes) <= _MOST_NAMED_CLASSES
     side = float(np.clip(3.6 + 0.22 * len(classes), 5, 10))
-    unit = "label" if named else "label (its place in sorted order)"
+    unit = "label" if named else "label, by sorted position"
     plot, axes = canvas.chart(title, f"predicted {unit}", f"true {unit}", side + 2, side)
     image = axes.imshow(counts, cmap="Blues", vmin=0)
     canvas.whole_ticks(plot.colorbar(image, label="rows").ax.yaxis)
@@ -86,7 +86,8 @@ def densities(subject: Subject, model: GaussianNB) -> Plot:
     """A panel for each feature, or for those that set the classes' means farthest apart."""
     means, spreads = model.theta_, np.sqrt(model.var_)
     apart = means.var(axis=0) / model.var_.mean(axis=0)
-    title = "Fitted densities"
+    many = len(model.classes_) > canvas.MOST_COLOURS
+    title = "Fitted densities" + f" of the {canvas.MOST_COLOURS} largest classes" * many
     plot, panels = canvas.panels(title, "most telling", apart, subject.features, "density")
     sizes = subject.class_sizes(subject.training)
     colours, entries = canvas.palette(sizes, subject.classes)
@@ -110,6 +111,7 @@ def densities(subject: Subject, model: GaussianNB) -> Plot:
                 axes.stairs(heights, edges, fill=True, color=colour, alpha=0.25)
         top = min(axes.get_ylim()[1], 4 * np.median(peaks)) if peaks else 1
         axes.set_ylim(0, top)
+        axes.autoscale(axis="x")
     canvas.legend(plot, entries[: len(largest)], subject.table.recipe["label"])
     return plot
 
@@ -119,7 +121,7 @@ def contours(subject: Subject, model: GaussianNB) -> Plot:
     from matplotlib.patches import Ellipse
 
     groups = scatter.classes_of(subject)
-    title = "The classes, and their fitted densities at 1 and 2 sigma"
+    title = "Fitted densities at 1 and 2 sigma"
     plot, axes, entries = scatter.scatter(title, subject.matrix, scatter.view_of(subject), groups)
     largest = np.argsort(-model.class_count_, kind="stable")[: canvas.MOST_COLOURS]
     for mean, variance in zip(model.theta_[largest], model.var_[largest], strict=True):

@@ -48,7 +48,8 @@ def elbow(ks: Sequence[int], inertias: Sequence[float], suggested: int | None) -
 
 
 def before_and_after(original: Image, compressed: Image, title: str) -> Plot:
-    plot = canvas.figure(10, float(np.clip(5 * original.height / original.width + 0.4, 2, 8)))
+    height = float(np.clip(5 * original.height / original.width + 0.7, 2, 8))
+    plot = canvas.figure("Colour compression", 10, height)
     for place, (image, name) in enumerate([(original, "original"), (compressed, title)], 1):
         axes = plot.add_subplot(1, 2, place, title=name)
         small = image.convert("RGB")

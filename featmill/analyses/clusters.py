@@ -20,6 +20,7 @@ from featmill.table import PathLike
 from featmill.units import runs
 
 _USUAL_K = 8
+_PEER_RUNS = 10
 _TYPICAL_ROWS = 3
 _MOST_FIELDS = 4
 
@@ -40,21 +41,22 @@ def kmeans(
     """Fit k-means on the training rows, and give every row a cluster.
 
     `table` is a table, its path or a dataset's name. The options are those of `featmill kmeans`:
-    `k`, `elbow`, `seed` and `compare_sklearn`.
+    `k`, `elbow`, `restarts`, `seed` and `compare_sklearn`.
     """
     settings = settled(Kmeans, options)
     subject = opened(table, cache_dir)
     report = Report("kmeans", "k-means", [subject], output)
     training = subject.features_of(subject.training)
+    unfitted = partial(KMeans, n_init=settings.restarts or "auto", random_state=settings.seed)
     models = {}
     with progress(len(settings.elbow), "fit") as advance:
         for k in reversed(settings.elbow):  # a k that is too large fails at once
-            models[k] = KMeans(k, random_state=settings.seed).fit(training)
+            models[k] = unfitted(k).fit(training)
             advance(1)
     inertias = [models[k].inertia_ for k in settings.elbow]
     suggested = elbow_of(settings.elbow, inertias)
     k = settings.k or suggested or _usual_k(training)
-    model = models.get(k) or KMeans(k, random_state=settings.seed).fit(training)
+    model = models.get(k) or unfitted(k).fit(training)
     ours = _clustering(subject, model)
 
     report.show(
@@ -78,7 +80,7 @@ def kmeans(
         "suggested_k": suggested,
     }
     if settings.compare_sklearn:
-        theirs = _add_sklearn(report, subject, training, ours, settings.seed)
+        theirs = _add_sklearn(report, subject, training, ours, settings)
         columns.append(("cluster_sklearn", theirs.indices))
         saved |= {"centroids_sklearn": theirs.centroids, "indices_sklearn": theirs.indices}
     if settings.elbow:
@@ -113,20 +115,20 @@ def _clustering(subject: Subject, model: Any) -> Clustering:
 
 
 def _add_sklearn(
-    report: Report, subject: Subject, training: np.ndarray, ours: Clustering, seed: int
+    report: Report, subject: Subject, training: np.ndarray, ours: Clustering, settings: Kmeans
 ) -> Clustering:
     from scipy.optimize import linear_sum_assignment
     from sklearn.cluster import KMeans as Peer
 
-    k = len(ours.centroids)
-    found = _clustering(subject, Peer(k, n_init=10, random_state=seed).fit(training))
+    k, starts = len(ours.centroids), settings.restarts or _PEER_RUNS
+    found = _clustering(subject, Peer(k, n_init=starts, random_state=settings.seed).fit(training))
     # Clusters are numbered by chance. Matched to ours, they get the same colours in the plots.
     overlap = np.bincount(ours.indices.astype(int) * k + found.indices, minlength=k * k)
     order = linear_sum_assignment(overlap.reshape(k, k), maximize=True)[1]
     theirs = Clustering(found.centroids[order], np.argsort(order)[found.indices], found.inertia)
     agreement = float(np.mean(theirs.indices == ours.indices))
     report.show(
-        f"scikit-learn, best of 10 starts: inertia {theirs.inertia:.6g}, "
+        f"scikit-learn, best of {counted(starts, 'run')}: inertia {theirs.inertia:.6g}, "
         f"with {agreement:.1%} of the rows in the same clusters."
     )
     report.add_plot(

@@ -32,6 +32,11 @@ def before(subject: Subject, model: PCA) -> Plot:
         steps = steps[:2]
     groups = scatter.classes_of(subject)
     plot, axes, entries = scatter.scatter(title, subject.matrix, view, groups)
+    if model.n_components_ < len(subject.features) <= 3:
+        rows = subject.matrix[scatter.drawn(subject.numbers)]
+        landed = scatter.coordinates(view, model.inverse_transform(model.transform(rows)))
+        dots = axes.plot(*landed, ".", color="goldenrod", markersize=3)[0]
+        entries.append((dots, "projected rows"))
     entries += _arrows(axes, view, model.mean_, steps)
     ranges = np.ptp(view.place(subject.matrix[subject.training[:5000]]), axis=0)
     if len(ranges) == 2 and ranges.max() < 4 * ranges.min():

@@ -27,7 +27,7 @@ _FORMATS = {
     **dict.fromkeys((".tif", ".tiff"), "TIFF"),
     **{".png": "PNG", ".bmp": "BMP", ".gif": "GIF"},
 }
-_JPEG_LONGEST_SIDE = 65_500
+_LONGEST_SIDE = 65_500  # of a JPEG or a GIF
 _PIXELS_AT_ONCE = 2**15
 
 
@@ -46,7 +46,8 @@ def compress(
     report = Report("compress", f"{path.name} in fewer colours", [], output)
     report.inputs.append(path)
     kind = _FORMATS.get(path.suffix.lower())
-    if kind == "JPEG" and max(original.size) > _JPEG_LONGEST_SIDE:
+    too_long = kind in ("JPEG", "GIF") and max(original.size) > _LONGEST_SIDE
+    if too_long or (kind == "GIF" and settings.colors > 256):
         kind = None
     name = path.name if kind else f"{path.stem}.png"
     if report.folder:

@@ -13,7 +13,7 @@ import numpy as np
 from featmill import files
 from featmill.analyses import description_plots, scatter
 from featmill.analyses.report import Command, Report, folder_at
-from featmill.analyses.sheets import Sheet
+from featmill.analyses.sheets import Columns, Sheet
 from featmill.analyses.subject import Source, Subject, opened
 from featmill.columns import codes
 from featmill.messages import counted, listed, say
@@ -56,11 +56,12 @@ def describe(
     # A page is passed on to others, so it names the file but not the folders above it.
     subject.introduction = f"{table.path.name}. {table.split_summary()}"
 
-    label = f"label: {table.recipe['label']}" if table.has_labels else "no labels"
+    label = counted(len(subject.classes), "class", "classes") if table.has_labels else "no labels"
+    label += "" if table.recipe["label"] in ("label", "none") else f" of {table.recipe['label']}"
     fields = f"; fields: {listed(table.fields, 12)}" if table.fields else ""
     size = f"{counted(len(table), 'row')}, {counted(len(subject.features), 'feature')}"
     report.show(f"{about['title']}: {size}; {label}{fields}.")
-    sizes = _sizes(subject)
+    sizes = {name: subject.class_sizes(rows) for name, rows in subject.rows.items()}
     ranges = _ranges(table)
     report.add_sheet("counts", partial(_counts, subject, sizes), shown=True)
     report.add_sheet("ranges", partial(Sheet.of, "Feature ranges", ranges, indexed=True), True)
@@ -74,10 +75,13 @@ def describe(
     credits = {"Citation": about["citation"], "Licence": about["licence"]}
     report.show("\n".join(f"{name}: {text or 'not recorded'}" for name, text in credits.items()))
     command = _command(table)
-    report.show("To rebuild it:" if "SOURCE" not in command else "To rebuild it from SOURCE:")
+    report.show(
+        "To rebuild it" + (", with the raw data as SOURCE:" if " SOURCE" in command else ":")
+    )
     report.show(Command(command))
 
-    report.add_plot("counts", description_plots.counts, subject, sizes)
+    if table.has_labels:
+        report.add_plot("counts", description_plots.counts, subject, sizes)
     report.add_plot("features", description_plots.histograms, subject)
     report.add_plot("rows", scatter.classes_plot, subject)
     report.numbers = subject.facts() | {
@@ -85,7 +89,7 @@ def describe(
         "label": table.recipe["label"] if table.has_labels else None,
         "fields": table.fields,
         "classes": subject.classes,
-        "class_rows": {name: size[: len(subject.classes)] for name, size in sizes.items()},
+        "class_rows": sizes,
         "features": ranges,
         "removed": info["removed"],
         "skipped": info["skipped"],
@@ -112,26 +116,11 @@ def _card(report: Report) -> bytes:
     return page.encode(errors="backslashreplace")
 
 
-def _sizes(subject: Subject) -> dict[str, np.ndarray]:
-    """Each split's rows of each class, and last those without a label."""
-    places = np.where(subject.numbers < 0, len(subject.classes), subject.numbers)
-    length = len(subject.classes) + 1
-    return {
-        name: np.bincount(places[rows], minlength=length) for name, rows in subject.rows.items()
-    }
-
-
 def _counts(subject: Subject, sizes: dict[str, np.ndarray]) -> Sheet:
-    counts = np.array([*sizes.values(), sum(sizes.values())])
-    names = [*subject.classes, "(no label)"]
-    kept = np.flatnonzero(counts[-1]) if subject.classes else np.arange(0)
     # The totals come first, where a long list of classes cannot push them out of sight.
-    columns = [
-        (name, [int(row.sum()), *row[kept].tolist()])
-        for name, row in zip([*SPLITS, "total"], counts, strict=True)
-    ]
-    classes = ["(all)", *(names[number] for number in kept)]
-    return Sheet("Rows per split and class", [("class", classes), *columns], indexed=True)
+    counts = np.array([[len(subject.rows[name]), *size] for name, size in sizes.items()])
+    columns: Columns = [("class", ["(all)", *subject.classes]), *zip(sizes, counts, strict=True)]
+    return Sheet("Rows per split and class", [*columns, ("total", counts.sum(0))], indexed=True)
 
 
 def _ranges(table: Table) -> list[dict[str, Any]]:

@@ -18,13 +18,12 @@ _MOST_CLASSES = 30
 def counts(subject: Subject, sizes: dict[str, np.ndarray]) -> Plot:
     """Each class's rows, stacked by split."""
     totals = np.sum(list(sizes.values()), axis=0)
-    present = np.flatnonzero(totals)
-    shown = np.sort(present[np.argsort(-totals[present], kind="stable")[:_MOST_CLASSES]])
-    names = [*subject.classes, "(no label)"]
+    shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
+    names = subject.classes
     title = "Rows per class and split"
-    if len(shown) < len(present):
-        title += f": the {len(shown)} largest of {len(present):,} classes"
-    label = subject.table.recipe["label"] if subject.classes else "class"
+    if len(shown) < len(names):
+        title += f": the {len(shown)} largest of {len(names):,} classes"
+    label = subject.table.recipe["label"]
     plot, axes = canvas.chart(title, "rows", label, 8, 1.6 + 0.28 * len(shown))
     places, left, entries = np.arange(len(shown)), np.zeros(len(shown)), []
     for number, (split, size) in enumerate(sizes.items()):
@@ -42,7 +41,8 @@ def counts(subject: Subject, sizes: dict[str, np.ndarray]) -> Plot:
 def histograms(subject: Subject) -> Plot:
     """A panel for each feature; of many, for those that vary most."""
     matrix = subject.matrix
-    spreads = matrix[:: len(matrix) // 2000 + 1].std(axis=0)
+    with np.errstate(over="ignore"):
+        spreads = matrix[:: len(matrix) // 2000 + 1].std(axis=0)
     plot, panels = canvas.panels("Features", "widest", spreads, subject.features, "rows")
     for column, axes in panels:
         heights, edges = np.histogram(matrix[:, column], canvas.bins(matrix[:, column]))

@@ -71,11 +71,10 @@ class Grid:
             raise FeatmillError(
                 f"{subject.name} has no development rows, and its training rows cannot be divided "
                 "into folds: they are one speaker, one group or one row. "
-                "Build it with more rows or with --split random."
+                "Build it with more rows or with --split random, "
+                "or give predict a --k and a --metric."
             )
-        drawn = table.folds(count, self.settings.seed)
-        folds = [Fold(*map(subject.labelled, fold)) for fold in drawn]
-        return [fold for fold in folds if len(fold.scoring)]
+        return [Fold(*fold) for fold in table.folds(count, self.settings.seed)]
 
     @property
     def where(self) -> str:
@@ -91,8 +90,6 @@ class Grid:
     def ks(self) -> Sequence[int]:
         wanted = self.settings.k
         most = self._fewest_rows
-        if not most:
-            raise FeatmillError(f"{self.subject.name} has too few labelled rows to cross-validate.")
         if wanted is None or isinstance(wanted, str):
             return range(1, 1 + (most if wanted else min(_USUAL_K, most)))
         if wanted[-1] > most:

@@ -15,7 +15,7 @@ from featmill.analyses.options import SCORES, Knn, refuse, settled
 from featmill.analyses.report import Report
 from featmill.analyses.scores import baseline, confusion_sheet, in_words, scored
 from featmill.analyses.sheets import Sheet, distinct
-from featmill.analyses.subject import Source, Subject, all_opened
+from featmill.analyses.subject import Source, Subject, all_opened, nicknames
 from featmill.errors import FeatmillError
 from featmill.messages import counted, listed
 from featmill.table import PathLike
@@ -52,9 +52,7 @@ def knn(
     entries = [entry for grid in grids for entry in _entries(grid)]
     _add_grid(report, grids, entries)
 
-    names = distinct(
-        re.sub(r"[^\w-]+", "_", s.name.removesuffix(".parquet"))[-80:] for s in subjects
-    )
+    names = distinct(re.sub(r"[^\w-]+", "_", name)[-60:] for name in nicknames(subjects))
     suffixes = [f"_{name}" for name in names] if len(subjects) > 1 else [""]
     outcomes = [_add_table(report, *each) for each in zip(grids, suffixes, strict=True)]
     winner = outcomes[0]
@@ -189,13 +187,15 @@ def _add_table(report: Report, grid: Grid, suffix: str) -> dict[str, Any]:
         report.show("\n".join(lines))
     if featured and (confusion := (testing or featured)["confusion"]) is not None:
         part = "testing rows" if testing or not best else grid.scored_on
-        title = f"Confusion matrix, {part}: {heading}{setting_in_words(featured)}"
+        title = f"Confusion matrix, {part}: {setting_in_words(featured)}"
+        title += f", {subject.name}" if suffix else ""
         arguments = title, confusion, subject.classes
         report.add_sheet(f"confusion{suffix}", partial(confusion_sheet, *arguments), not suffix)
         report.add_plot(f"confusion{suffix}", classifier_plots.confusion, *arguments)
-    report.add_plot(f"classes{suffix}", scatter.classes_plot, subject)
+    report.add_plot(f"classes{suffix}", scatter.classes_plot, subject, heading)
     report.add_sheet(f"predictions{suffix}", partial(_predictions, grid, featured))
     return subject.facts() | {
+        "name": subject.name,
         "classes": subject.classes,
         "scored_on": grid.scored_on,
         "folds": len(grid.folds) if grid.scored_on == "cross-validation" else None,

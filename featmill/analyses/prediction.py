@@ -71,7 +71,11 @@ def _neighbours(subject: Subject, settings: Predict) -> tuple[KNN, dict[str, Any
     """The fitted model, its settings, and those in words."""
     grid = Grid(subject, Knn(**{name: getattr(settings, name) for name in options_of(Search)}))
     best: dict[str, Any]
-    if isinstance(settings.k, tuple) and len(settings.k) == len(grid.metrics) == 1:
+    if (
+        isinstance(settings.k, tuple)
+        and len(settings.k) == len(grid.metrics) == 1
+        and not settings.cv
+    ):
         best = {"k": settings.k[0], "metric": next(iter(grid.metrics)), "components": None}
         why = ""
     else:

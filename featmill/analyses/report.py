@@ -107,7 +107,14 @@ class Report:
 
     def add_plot(self, name: str, draw: Callable[[*Given], Plot], *arguments: *Given) -> None:
         """Add a figure, and its PNG file."""
-        self.figures.add(name, lambda: draw(*arguments))
+
+        def make() -> Plot:
+            plot = draw(*arguments)
+            if any(subject.synthetic for subject in self._subjects):
+                plot.supxlabel("Synthetic data", x=0.99, ha="right", fontsize="small", color="0.4")
+            return plot
+
+        self.figures.add(name, make)
         self.files[f"{name}.png"] = lambda: self.figures[name].png()
 
     def finished(self) -> Report:

@@ -29,7 +29,7 @@ class View:
 
 @dataclass(frozen=True)
 class Groups:
-    """What colours the points: each row's place in `names`, or -1."""
+    """What colours the points: each row's place in `names`."""
 
     title: str
     numbers: np.ndarray
@@ -79,21 +79,22 @@ def scatter(
         title += f" ({len(rows):,} of {len(matrix):,} rows)"
     names = list(view.names)
     if len(names) == 3:
-        plot = canvas.figure(7.6, 6)
-        plot.suptitle(canvas.literal(title, 90))
+        plot = canvas.figure(title, 7.6, 6)
         axes: Any = plot.add_subplot(projection="3d", computed_zorder=False)
         axes.set(**{f"{a}label": canvas.literal(n) for a, n in zip("xyz", names, strict=True)})
         axes.set_box_aspect(None, zoom=0.9)
     else:
-        y = names[1] if len(names) == 2 else "rows, spread at random"
+        y = "spread at random, to show the colours" if groups else "no second dimension"
+        y = names[1] if len(names) == 2 else y
         plot, axes = canvas.chart(title, names[0], y, 7.6, 5.4)
     if len(names) == 1:
-        points = np.column_stack([points, np.random.RandomState(0).uniform(-1, 1, len(points))])
+        heights = np.random.RandomState(0).uniform(-0.4, 0.4, len(points)) * bool(groups)
+        points = np.column_stack([points, heights])
         axes.set(yticks=[], ylim=(-1.5, 1.5))
     colour: dict[str, Any] = {"color": canvas.colour(0)}
     entries: list[tuple[Any, Any]] = []
     if groups:
-        sizes = np.bincount(numbers[numbers >= 0], minlength=len(groups.names))
+        sizes = np.bincount(numbers, minlength=len(groups.names))
         colours, entries = canvas.palette(sizes, groups.names)
         colour = {"c": colours[numbers[rows]]}
     flat = {"depthshade": False} if len(names) == 3 else {}
@@ -114,8 +115,8 @@ def finish(plot: Plot, entries: list[tuple[Any, Any]], groups: Groups | None) ->
     return plot
 
 
-def classes_plot(subject: Subject) -> Plot:
+def classes_plot(subject: Subject, heading: str = "") -> Plot:
     groups = classes_of(subject)
-    title = "The classes" if groups else "The rows"
+    title = heading + ("The classes" if groups else "The rows")
     plot, _, entries = scatter(title, subject.matrix, view_of(subject), groups)
     return finish(plot, entries, groups)

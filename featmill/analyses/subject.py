@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +31,7 @@ class Subject:
         self.table = table
         self.name = name
         self.features = table.features
+        self.synthetic = table.info["about"]["synthetic"]
         self.notes: list[str] = []
         self.rows = {split: table.rows(split) for split in SPLITS}
         size = counted(len(self.features), "feature")
@@ -45,7 +47,7 @@ class Subject:
             row, column = np.argwhere(~np.isfinite(matrix))[0]
             raise FeatmillError(
                 f"{self.name}: {self.features[column]} is {matrix[row, column]} in row "
-                f"{self.ids[row]}. Build the table again with --impute median, or without it."
+                f"{self.ids[row]}. Build the table again with --impute median, or without the row."
             )
         return matrix
 
@@ -70,7 +72,7 @@ class Subject:
 
     @property
     def numbers(self) -> np.ndarray:
-        """Each row's place in `classes`, or -1 if it has no label."""
+        """Each row's place in `classes`; 0 if the table has no labels."""
         return self._coded[0]
 
     @property
@@ -82,21 +84,17 @@ class Subject:
         return np.array(self.table.arrow["id"].to_pylist(), object)
 
     def labels(self, numbers: np.ndarray) -> np.ndarray:
-        """The classes with these numbers; None for -1."""
-        gaps = [None] if (numbers < 0).any() else []
-        numeric = not gaps and all(isinstance(each, int | float) for each in self.classes)
-        return np.array([*self.classes, *gaps], None if numeric else object)[numbers]
+        """The classes with these numbers."""
+        numeric = isinstance(self.classes[0], int | float)
+        return np.array(self.classes, None if numeric else object)[numbers]
 
     def require_classes(self, command: str) -> None:
-        """Check that the labels suit a classifier, and leave out the rows that have none."""
+        """Check that the labels suit a classifier."""
         if not self.table.has_labels:
             raise FeatmillError(
                 f"{self.name} has no labels, which {command} needs. "
                 "Build it with --label FIELD, or use kmeans or pca."
             )
-        if unlabelled := int(np.count_nonzero(self.numbers < 0)):
-            self.rows = {name: self.labelled(rows) for name, rows in self.rows.items()}
-            self._note(f"{counted(unlabelled, 'row')} without a label: not fitted on or scored.")
         fractional = any(isinstance(each, float) and each % 1 for each in self.classes)
         if fractional and len(self.classes) > max(_MEASUREMENT_VALUES, len(self.table) / 2):
             raise FeatmillError(
@@ -110,11 +108,8 @@ class Subject:
         elif unseen := [self.classes[number] for number in np.flatnonzero(sizes == 0)]:
             self._note(f"Never predicted, since no training row has them: {listed(unseen)}.")
 
-    def labelled(self, rows: np.ndarray) -> np.ndarray:
-        return rows[self.numbers[rows] >= 0]
-
     def class_sizes(self, rows: np.ndarray) -> np.ndarray:
-        return np.bincount(self.numbers[self.labelled(rows)], minlength=len(self.classes))
+        return np.bincount(self.numbers[rows], minlength=len(self.classes))[: len(self.classes)]
 
     def sheet(
         self, title: str, results: Sequence[tuple[str, Column]], rows: Any = slice(None)
@@ -134,8 +129,13 @@ class Subject:
 
     def facts(self) -> dict[str, Any]:
         """What every report's JSON says of its table."""
-        rows = {name: len(self.table.rows(name)) for name in SPLITS}
-        return {"table": str(self.table.path), "split": self.table.recipe["split"], "rows": rows}
+        rows = {name: len(rows) for name, rows in self.rows.items()}
+        return {
+            "table": str(self.table.path),
+            "synthetic": self.synthetic,
+            "split": self.table.recipe["split"],
+            "rows": rows,
+        }
 
     def _note(self, message: str) -> None:
         say(printable(message))
@@ -144,7 +144,7 @@ class Subject:
     @cached_property
     def _coded(self) -> tuple[np.ndarray, list[Any]]:
         if not self.table.has_labels:
-            return np.full(len(self.table), -1), []
+            return np.zeros(len(self.table), int), []
         return codes(self.table.arrow["label"].combine_chunks())
 
 
@@ -166,6 +166,13 @@ def all_opened(
     named = keys and all(isinstance(key, str) for key in keys)
     names = keys if named else _short_names([table.path for table in tables])
     return [Subject(table, name) for table, name in zip(tables, names, strict=True)]
+
+
+def nicknames(subjects: Sequence[Subject]) -> list[str]:
+    """Names for legends and files: without `.parquet`, or a cached table's hash if that is safe."""
+    stems = distinct(subject.name.removesuffix(".parquet") for subject in subjects)
+    short = [re.sub(r"-[0-9a-f]{6,}$", "", stem) for stem in stems]
+    return short if len(set(short)) == len(short) else stems
 
 
 def _loaded(source: Any, cache_dir: PathLike | None) -> Table:

@@ -3,6 +3,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 import featmill
+from featmill.analyses import bayes
 
 
 @pytest.mark.parametrize(("priors", "theirs"), [("equal", [0.5, 0.5]), ("empirical", None)])
@@ -20,6 +21,16 @@ def test_parameters_and_predictions_equal_scikit_learns(clouds, priors, theirs):
 @pytest.mark.parametrize(("features", "classes"), [(3, "ab"), (2, "abc"), (1, "ab")])
 def test_only_two_classes_of_two_features_have_an_answer(clouds, features, classes):
     assert featmill.nb(clouds(60, features, list(classes))).answer is None
+
+
+def test_small_batches_give_the_same(clouds, monkeypatch):
+    table = clouds()
+    whole = featmill.nb(table)
+    predictions = whole.predictions
+    monkeypatch.setattr(bayes, "_MOST_SCORES", 20)
+    batched = featmill.nb(table)
+    assert batched.to_dict() == whole.to_dict()
+    assert batched.predictions.prediction.equals(predictions.prediction)
 
 
 def test_without_testing_rows_it_says_what_it_scored(clouds, run):

@@ -38,6 +38,12 @@ def test_a_curve_without_a_bend_suggests_nothing(inertias):
     assert elbow_of(range(1, len(inertias) + 1), inertias) is None
 
 
+def test_more_restarts_find_a_lower_inertia(clouds):
+    table = clouds(300)
+    once, often = (featmill.kmeans(table, k=12, restarts=count).inertia for count in (1, 40))
+    assert often < once
+
+
 def test_typical_rows_are_the_nearest_to_their_centroid(clouds):
     table = clouds()
     report = featmill.kmeans(table, k=2)

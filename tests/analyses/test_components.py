@@ -50,7 +50,7 @@ def test_the_reduced_table_keeps_its_splits_and_suits_every_command(clouds, run,
 
 def test_the_arrow_starts_at_the_mean_and_follows_the_component(clouds):
     report = featmill.pca(clouds(features=2), components=1)
-    start, end = report.figures["before_projection"].axes[0].lines[0].get_xydata()
+    start, end = report.figures["before_projection"].axes[0].lines[-1].get_xydata()
     step = (end - start) / report.scale
     assert np.allclose(start, report.mean)
     assert np.allclose(step / np.linalg.norm(step), report.components.pc_0)

@@ -21,6 +21,12 @@ def test_counts_and_ranges_equal_pandas(clouds):
     assert np.allclose(report.ranges, np.transpose(wanted))
 
 
+def test_a_table_without_labels_has_only_totals(table_of):
+    report = describe(table_of({"x": range(10)}, split="random"))
+    assert report.counts.to_numpy().tolist() == [[6, 2, 2, 10]]
+    assert report.to_html().count("<img") == 2
+
+
 def test_speakers_in_two_splits_are_named(shared):
     source = shared / "fsdd.zip"
     options = {"limit": 120, "sample_rate": 8000}

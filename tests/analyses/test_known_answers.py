@@ -78,8 +78,9 @@ def test_ten_digits_get_a_suggestion_of_two(shared, run):
     assert "--digits 0,1" in run("nb", table.path).stderr
 
 
-def test_two_blobs_on_the_testing_rows(run, run_json):
-    run("build", "blobs", *["TWO_BLOBS"])
+def test_two_blobs_on_the_testing_rows(run_json):
+    points = {"centers": [(0, 0), (1, 2)], "samples": 200, "data_seed": 2019}
+    featmill.build("blobs", **points, test_samples=200, test_seed=2020)
     ks = ",".join(map(str, range(1, 20, 2)))
     result = run_json("knn", "blobs", "--k", ks, "--metric", "euclidean", "--score-on", "testing")
     expected = [0.75, 0.825, 0.83, 0.83, 0.83, 0.835, 0.845, 0.86, 0.855, 0.855]

@@ -11,7 +11,7 @@ import pytest
 from matplotlib.text import Text
 
 import featmill
-from featmill import UsageError, analyses
+from featmill import UsageError, analyses, tablefile
 from featmill.analyses.options import counts
 
 COMMANDS = ["knn", "nb", "kmeans", "pca", "describe"]
@@ -66,6 +66,12 @@ def test_users_text_stays_text(table_of):
     assert "<b>" not in report._repr_html_()
     assert "\x1b" not in str(report)
     assert set(report.predictions.label) == set(labels)
+
+
+def test_plots_of_synthetic_data_say_so(clouds):
+    made_up, real = featmill.pca(featmill.build("gaussian")), featmill.pca(clouds())
+    assert {figure.get_supxlabel() for figure in made_up.figures.values()} == {"Synthetic data"}
+    assert {figure.get_supxlabel() for figure in real.figures.values()} == {""}
 
 
 def test_a_field_does_not_displace_a_result_of_its_name(clouds):
@@ -136,6 +142,14 @@ def test_bad_data_gets_a_way_on(clouds, table_of, run):
         (["kmeans", clouds().path, "--elbow", "1-91"], "at most 90"),
     ]:
         assert advice in run(*words, status=1).stderr
+
+
+def test_a_missing_value_is_named_by_feature_and_row(clouds, run):
+    table = clouds()
+    columns = dict(zip(table.arrow.column_names, table.arrow.columns, strict=True))
+    columns["x1"] = np.where(np.arange(150) == 7, np.nan, table.column("x1"))
+    Path("gap.parquet").write_bytes(tablefile.encode(columns, table.info))
+    assert "x1 is nan in row source0.csv:7" in run("kmeans", "gap.parquet", status=1).stderr
 
 
 def test_libraries_load_only_when_needed_and_no_backend_is_chosen(clouds):
