@@ -17,7 +17,6 @@ from featmill.analyses.subject import Source, Subject, opened
 from featmill.columns import take
 from featmill.messages import counted, progress
 from featmill.table import PathLike
-from featmill.units import runs
 
 _USUAL_K = 8
 _PEER_RUNS = 10
@@ -160,7 +159,8 @@ def _typical(subject: Subject, clustering: Clustering) -> Sheet:
         distances[part] = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
     nearest = np.argsort(distances, kind="stable")
     order = nearest[np.argsort(indices[nearest], kind="stable")]
-    rows = order[runs(indices[order].astype(int))[1] < _TYPICAL_ROWS]
+    ranks = np.arange(len(order)) - np.searchsorted(indices[order], indices[order])
+    rows = order[ranks < _TYPICAL_ROWS]
     table = subject.table
     names = ["id", *table.fields[:_MOST_FIELDS], *["label"] * table.has_labels]
     columns: Columns = [("cluster", indices[rows]), ("distance", distances[rows])]

@@ -86,7 +86,7 @@ def pca(
         "scale": model.scale_,
         "components": model.components_,
     }
-    report.tables["reduced.parquet"] = partial(subject.table.reduced, **projection)
+    report.writers["reduced.parquet"] = partial(subject.table.reduced, **projection)
     report.numbers = subject.facts() | {
         "n_components": count,
         "standardize": settings.standardize,

@@ -79,7 +79,7 @@ class Report:
         self.frames: Lazy[pd.DataFrame] = Lazy()
         self.figures: Lazy[Plot] = Lazy()
         self.files: dict[str, Callable[[], bytes]] = {}
-        self.tables: dict[str, Callable[[Path], object]] = {}
+        self.writers: dict[str, Callable[[Path], object]] = {}  # files that write themselves
         self.notes: list[str] = []
         self.numbers: dict[str, Any] = {}
         self.inputs = [subject.table.path for subject in subjects]
@@ -130,12 +130,12 @@ class Report:
     def save(self, folder: PathLike) -> list[Path]:
         """Write the plots, the numbers and the frames into `folder`, and return their paths."""
         folder = folder_at(folder)
-        paths = [folder / name for name in (*self.files, *self.tables)]
+        paths = [folder / name for name in (*self.files, *self.writers)]
         for path in paths:
             self.check_target(path)
         # All are made before any is written, so that a failure does not mix two runs' files.
         contents = {name: make() for name, make in self.files.items()}
-        for name, write in self.tables.items():
+        for name, write in self.writers.items():
             write(folder / name)
         for name, content in contents.items():
             files.replace(folder / name, content)

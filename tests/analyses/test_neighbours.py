@@ -148,6 +148,11 @@ def test_comparison_counts_the_differences_that_ties_explain(clouds):
     assert "ties explain every one" in str(report)
 
 
+def test_a_dict_names_its_tables(clouds):
+    report = featmill.knn({"narrow": clouds(features=1), "wide": clouds(features=8)}, k=3)
+    assert list(report.tables.table) == ["narrow", "wide"]
+
+
 def test_tables_of_one_file_name_are_told_apart(clouds, run_json):
     paths = ["narrow/t.parquet", "wide/t.parquet"]
     for path, features in zip(paths, (1, 8), strict=True):
