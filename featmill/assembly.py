@@ -60,7 +60,7 @@ def assemble(
     features, kept, fitted = transforms.fit(rows.features, parts == 0, plan.fitting)
     removed = info["removed"]
     if len(kept) < len(rows):
-        gone = take(rows.ids, np.setdiff1d(np.arange(len(rows)), kept)).to_pylist()
+        gone = take(rows.ids, np.delete(np.arange(len(rows)), kept)).to_pylist()
         reason = f"outlier: |z| of {plan.fitting.outliers:g} or more"
         removed = removed + [{"id": name, "reason": reason} for name in gone]
         notes.append(f"Removed {counted(len(gone), 'training row')} ({reason}).")
@@ -109,7 +109,7 @@ def leaks(
         found.append(f"Duplicates: {sets} of identical rows in more than one split ({example}).")
     for group in groups:
         numbers, values = codes(rows.fields[group])
-        seen = np.bincount(np.unique((numbers + 1) * 3 + parts) // 3)[1:]
+        seen = np.bincount(np.flatnonzero(np.bincount((numbers + 1) * 3 + parts)) // 3)[1:]
         if shared := [values[number] for number in np.flatnonzero(seen > 1)]:
             found.append(f"In more than one of the source's splits: {group} {listed(shared)}.")
     return found

@@ -41,7 +41,7 @@ def _replace(path: Path, parts: Iterable[bytes], durable: bool) -> None:
     partial = partial_beside(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with open(partial, "xb") as file:
+        with open(partial, "xb", buffering=1 << 18) as file:
             file.writelines(parts)
             if durable:
                 file.flush()

@@ -2,11 +2,17 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from typing import TypeVar
+from functools import cache, partial
+from itertools import islice
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from featmill.errors import FeatmillError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+_WAITING_PER_JOB = 3
 
 
 @cache
@@ -27,17 +33,68 @@ def as_finished(
     """`function` of each task, in any order. Threads suit kernels, which release the GIL."""
     if len(tasks) < 2 or (jobs := min(jobs or cores(), len(tasks))) < 2:
         yield from map(function, tasks)
-        return
-    from joblib import Parallel, delayed
+    else:
+        yield from (_in_processes if processes else _in_threads)(function, tasks, jobs)
 
-    backend = "loky" if processes else "threading"
-    pool = Parallel(
-        jobs, backend, return_as="generator_unordered", batch_size=1, pre_dispatch="4*n_jobs"
-    )
+
+def in_order(
+    function: Callable[[Task], Result], tasks: Sequence[Task], jobs: int | None = None
+) -> Iterator[Result]:
+    """`function` of each task, on threads, in the order of the tasks."""
+    early: dict[int, Result] = {}
+    due = 0
+    for place, result in as_finished(lambda n: (n, function(tasks[n])), range(len(tasks)), jobs):
+        early[place] = result
+        while due in early:
+            yield early.pop(due)
+            due += 1
+
+
+def _in_threads(
+    function: Callable[[Task], Result], tasks: Sequence[Task], jobs: int
+) -> Iterator[Result]:
+    """On joblib's backend itself: `Parallel` looks for results only every 10 ms."""
+    from joblib.parallel import ThreadingBackend
+
+    backend, waiting = ThreadingBackend(), iter(tasks)
+    finished: SimpleQueue[Any] = SimpleQueue()
+    backend.configure(jobs)
+    try:
+        for done in range(len(tasks)):
+            for task in islice(waiting, 1 if done else _WAITING_PER_JOB * jobs):
+                backend.submit(partial(_outcome, function, task), finished.put)
+            result, error = finished.get()
+            if error:
+                raise error
+            yield result
+    finally:
+        backend.terminate()
+
+
+def _outcome(function: Callable[[Task], Result], task: Task) -> tuple[Any, BaseException | None]:
+    try:
+        return function(task), None
+    except BaseException as error:
+        return None, error
+
+
+def _in_processes(
+    function: Callable[[Task], Result], tasks: Sequence[Task], jobs: int
+) -> Iterator[Result]:
+    from joblib import Parallel, delayed
+    from joblib.externals.loky import BrokenProcessPool
+
+    ahead = _WAITING_PER_JOB * jobs
+    pool = Parallel(jobs, "loky", return_as="generator_unordered", batch_size=1, pre_dispatch=ahead)
     results = pool(delayed(function)(task) for task in tasks)
     try:
         for result in results:  # noqa: UP028 (`yield from` would close it outside the filter)
             yield result
+    except BrokenProcessPool:
+        raise FeatmillError(
+            "A worker process died, perhaps for lack of memory. What was finished is cached; "
+            "try again with fewer --jobs."
+        ) from None
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib remarks on abandoned tasks
             results.close()

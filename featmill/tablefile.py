@@ -1,5 +1,6 @@
 """A table's bytes: plain Parquet, with featmill's metadata and a hash of the whole file."""
 
+import io
 import json
 import os
 from collections.abc import Mapping
@@ -27,19 +28,33 @@ def encode(columns: Mapping[str, Any], info: Mapping[str, Any]) -> bytes:
 
     arrays = [from_numpy(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
     table = pa.Table.from_arrays(arrays, list(columns))
-    # Floats and ids seldom repeat, and trying a dictionary on them triples the time.
-    repeating = [f.name for f in table.schema if not pa.types.is_floating(f.type)][1:]
-    sink = pa.BufferOutputStream()
+    sink = io.BytesIO()
     with pq.ParquetWriter(
-        sink, table.schema, use_dictionary=repeating, write_statistics=False, store_schema=False
+        sink, table.schema, write_statistics=False, store_schema=False, **_encodings(columns)
     ) as writer:
         writer.write_table(table)
         metadata = {"format": FORMAT, **info, "featmill_hash": _BLANK.decode()}
         writer.add_key_value_metadata({_KEY: json.dumps(metadata)})
-    data = memoryview(sink.getvalue()).cast("B")
-    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
-    place = footer + bytes(data[footer:]).rindex(_HASH) + len(_HASH)
-    return b"".join([data[:place], _hash(data, place), data[place + len(_BLANK) :]])
+    with sink.getbuffer() as data:
+        footer = len(data) - _footer_size(bytes(data[-8:]))
+        place = footer + bytes(data[footer:]).rindex(_HASH) + len(_HASH)
+        data[place : place + len(_BLANK)] = _hash(data, place)
+    return sink.getvalue()
+
+
+def _encodings(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """For each column, what is quickest to write among the encodings that all readers know."""
+    dictionary, deltas, compression = [], {}, {}
+    for name, column in columns.items():
+        kind = getattr(column, "dtype", None)
+        if kind == "u1":
+            deltas[name], compression[name] = "DELTA_BINARY_PACKED", "none"
+        elif kind is not None and len(set(column[:1000].tolist())) > 900:
+            compression[name] = "none"
+        else:
+            dictionary += [name] * (name != "id")
+            compression[name] = "snappy"
+    return {"use_dictionary": dictionary, "column_encoding": deltas, "compression": compression}
 
 
 def read(path: Path) -> bytes:

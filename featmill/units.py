@@ -10,7 +10,7 @@ def link(count: int, keys: Iterable[np.ndarray]) -> np.ndarray:
     rows = np.arange(count)
     keys = [np.where(key < 0, key.max(initial=0) + 1 + rows, key) for key in keys]
     units, before = rows, None
-    while not np.array_equal(units, before):
+    while keys and not np.array_equal(units, before):
         before = units
         for key in keys:
             first = np.full(key.max(initial=0) + 1, count)
@@ -20,11 +20,18 @@ def link(count: int, keys: Iterable[np.ndarray]) -> np.ndarray:
     return units
 
 
+def repeated(content: np.ndarray) -> np.ndarray:
+    """The rows whose content another row has too."""
+    ordered = np.sort(content)
+    again = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(again):
+        return np.zeros(0, np.int64)
+    return np.flatnonzero(np.take(again, again.searchsorted(content), mode="clip") == content)
+
+
 def twins(content: np.ndarray) -> list[list[int]]:
     """The sets of rows whose content is identical, in row order."""
-    ordered = np.sort(content)
-    repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
-    rows = np.flatnonzero(np.isin(content, repeated))
+    rows = repeated(content)
     sets: dict[int, list[int]] = {}
     for row, value in zip(rows.tolist(), content[rows].tolist(), strict=True):
         sets.setdefault(value, []).append(row)
@@ -46,22 +53,21 @@ def deal(units: np.ndarray, classes: np.ndarray, shares: Sequence[float], seed: 
     """
     sizes = np.bincount(units)
     firsts = np.flatnonzero(sizes)
-    strata = np.full(len(sizes), -1)
-    strata[units] = classes
-    strata[units[strata[units] != classes]] = -1  # a unit of several classes
+    strata = classes.astype(np.min_scalar_type(-2 - classes.max()))  # small integers sort fastest
+    if len(firsts) < len(units):
+        strata[units[classes[units] != classes]] = -1  # a unit of several classes
     shuffled = np.random.RandomState(seed).permutation(firsts)
     shuffled = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    starts, rank = runs(strata[shuffled])
-    lengths = np.diff(starts, append=len(shuffled))
+    starts, lengths = _runs(strata[shuffled])
     common = lengths >= len(shares)
     groups = [shuffled[s : s + n] for s, n in zip(starts[common], lengths[common], strict=True)]
-    rare = np.repeat(~common, lengths)
-    if rare.any():  # dealt together, one of each class first, so that training sees them all
-        mixed = np.random.RandomState(seed).permutation(np.flatnonzero(rare))
-        groups.append(shuffled[mixed[np.argsort(rank[mixed], kind="stable")]])
+    if not common.all():  # dealt together, one of each class first, so that training sees them all
+        rare = np.random.RandomState(seed).permutation(np.flatnonzero(np.repeat(~common, lengths)))
+        rank = rare - np.repeat(starts, lengths)[rare]
+        groups.append(shuffled[rare[np.argsort(rank, kind="stable")]])
 
     bounds = np.cumsum(shares)[:-1] / np.sum(shares)
-    parts = np.zeros(len(sizes), np.int64)
+    parts = np.zeros(len(sizes), np.min_scalar_type(len(shares)))
     owed = np.zeros(len(bounds))  # rounding is carried on, or each class would round the same way
     for group in groups:
         ends = np.concatenate([[0], np.cumsum(sizes[group])])
@@ -72,22 +78,23 @@ def deal(units: np.ndarray, classes: np.ndarray, shares: Sequence[float], seed: 
             before = np.arange(len(cuts))
             cuts = np.maximum.accumulate((cuts - before).clip(1, len(group) - len(cuts))) + before
         owed += bounds * ends[-1] - ends[cuts]
-        parts[group] = np.searchsorted(np.sort(cuts), np.arange(len(group)), side="right")
-    return parts[units]
+        for part, members in enumerate(np.split(group, np.sort(cuts))):
+            parts[members] = part
+    return parts[units].astype(np.int64)
 
 
 def sample(classes: np.ndarray, count: int, seed: int) -> np.ndarray:
     """The positions of `count` rows: one of each class, then each class in its proportion."""
     shuffled = np.random.RandomState(seed).permutation(len(classes))
     order = np.argsort(classes[shuffled], kind="stable")
-    starts, rank = runs(classes[shuffled][order])
-    lengths = np.diff(starts, append=len(order))
+    starts, lengths = _runs(classes[shuffled][order])
+    rank = np.arange(len(order)) - np.repeat(starts, lengths)
     turn = np.empty(len(order))
     turn[order] = np.where(rank, (rank + 0.5) / np.repeat(lengths, lengths), 0)
     return np.sort(shuffled[np.argsort(turn, kind="stable")[:count]])
 
 
-def runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each run of equal values starts, and each value's place in its run."""
-    starts = np.flatnonzero(np.diff(ordered, prepend=ordered[:1] - 1))
-    return starts, np.arange(len(ordered)) - np.repeat(starts, np.diff(starts, append=len(ordered)))
+def _runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each run of equal values starts, and its length."""
+    starts = np.concatenate([[0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1])
+    return starts, np.diff(starts, append=len(ordered))

@@ -19,9 +19,9 @@ KEY = 16
 
 def write(folder: Path, blocks: Mapping[bytes, bytes]) -> Path:
     lengths = struct.pack(f"<{len(blocks)}Q", *map(len, blocks.values()))
-    data = b"".join([len(blocks).to_bytes(8, "little"), *blocks, lengths, *blocks.values()])
-    path = folder / _name(folder, data)
-    replace(path, data)
+    parts = [b"".join([len(blocks).to_bytes(8, "little"), *blocks, lengths]), *blocks.values()]
+    path = folder / _name(folder, *parts)
+    replace(path, *parts)
     return path
 
 
@@ -52,7 +52,8 @@ def unchecked_keys(path: Path) -> bytes:
         return b""
 
 
-def _name(folder: Path, data: bytes) -> str:
+def _name(folder: Path, *parts: bytes) -> str:
     state = xxh3_128(folder.name.encode())
-    state.update(data)
+    for part in parts:
+        state.update(part)
     return state.hexdigest() + SUFFIX

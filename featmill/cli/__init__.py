@@ -1,5 +1,7 @@
 """The command line: parse, call, print."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -65,6 +67,9 @@ def featmill() -> None:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, _interrupt)
+    # Imports and listings make many objects and no cycles; collecting them is a tenth of a run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         featmill(prog_name="featmill")

@@ -1,5 +1,6 @@
 """`featmill build` and `featmill validate`."""
 
+import os
 from contextlib import suppress
 from typing import Any
 
@@ -46,6 +47,7 @@ def build(dataset: str, source: str | None, as_json: bool, **options: Any) -> No
 
     SOURCE is a folder, a zip or a file. Without it, the data is looked for in data/.
     """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
     report = builder.build(dataset, source, options).report
     show(as_json, lambda: report, lambda: report.get("summary") or "\n".join(report["tables"]))
 

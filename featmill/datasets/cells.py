@@ -13,9 +13,12 @@ from featmill.errors import FeatmillError, Problem
 from featmill.formats.delimited import Sheet
 from featmill.formats.numbers import Numbers, numbers_in
 from featmill.messages import listed
+from featmill.parallel import as_finished
 from featmill.splits import plain_name
+from featmill.units import repeated
 
 Named = dict[str, int]  # a sheet's columns, by name
+_WORTH_THREADS = 5_000_000  # cells
 
 
 class Cells:
@@ -37,6 +40,8 @@ class Cells:
                     f"{len(self.names)} of {files[0]}; they differ in "
                     f"{listed(sorted(own.keys() ^ named[0].keys()))}."
                 )
+        if sum(self.counts) * len(self.names) > _WORTH_THREADS:
+            list(as_finished(self.numbers, self.names))
 
     def text(self, name: str) -> pa.Array:
         """An empty cell is null. Any other is kept as written, NA too."""
@@ -67,14 +72,14 @@ class Cells:
         values, missing, wrong = self.numbers(name)
         if lenient:
             missing, wrong = missing | wrong, np.zeros(0, bool)
-        known = values[~missing]
-        whole = (known == np.rint(known)).all()
-        if wrong.any() or missing.all() or (whole and np.abs(known).max() >= 2**53):
+        known = np.where(missing, 0, values) if missing.any() else values
+        if wrong.any() or missing.all():
             return self.text(name)
-        if whole and pc.any(pc.match_substring_regex(self.text(name), r"^0\d")).as_py():
-            return self.text(name)
-        typed = np.nan_to_num(values).astype(np.int64) if whole else values
-        return from_numpy(typed, ~missing if missing.any() else None)
+        if (known == np.rint(known)).all():
+            if np.abs(known).max() >= 2**53 or self._has_leading_zeros(name):
+                return self.text(name)
+            known = known.astype(np.int64)
+        return from_numpy(known, ~missing if missing.any() else None)
 
     def refuse(self, name: str, faulty: np.ndarray, fault: str) -> None:
         """Note the fault of these cells of a column. A row is named for its first fault only."""
@@ -95,16 +100,30 @@ class Cells:
     def content(self, names: Sequence[str]) -> np.ndarray:
         """A 64-bit hash of each row's values in these columns."""
         hashed = np.zeros(sum(self.counts), np.uint64)
+        texts = []
         for name in names:
             values, _, wrong = self.numbers(name)
-            if wrong.any() or np.nanmax(np.abs(values), initial=0) >= 2**53:
-                indices = self.text(name).dictionary_encode(null_encoding="encode").indices
-                values = to_numpy(indices).astype(np.float64)
-            hashed ^= (values + 0.0).view(np.uint64)
-            for _ in range(2):
-                hashed ^= hashed >> np.uint64(32)
-                hashed *= np.uint64(0x9E3779B97F4A7C15)
+            if wrong.any() or max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= 2**53:
+                texts.append(name)
+            else:
+                _mix(hashed, values)
+        # Text is slow to compare, so it is only where the numbers are the same.
+        if texts and len(rows := repeated(hashed)):
+            tied = hashed[rows]
+            for name in texts:
+                places = take(self.text(name), rows).dictionary_encode(null_encoding="encode")
+                _mix(tied, to_numpy(places.indices) + 1.0)
+            hashed[rows] = tied
         return hashed
+
+    def _has_leading_zeros(self, name: str) -> bool:
+        column = self.text(name)
+        longer = to_numpy(pc.binary_length(column)) > 1
+        return longer.any() and bool(
+            pc.any(
+                pc.match_substring_regex(column.filter(pc.starts_with(column, "0")), r"^0\d")
+            ).as_py()
+        )
 
     def _numbers(self, name: str) -> Numbers:
         parts = [
@@ -115,6 +134,15 @@ class Cells:
         )
 
 
+def _mix(hashed: np.ndarray, values: np.ndarray) -> None:
+    for start in range(0, len(values), 1 << 14):  # in parts that stay in the processor's cache
+        part = hashed[start : start + (1 << 14)]
+        part ^= (values[start : start + len(part)] + 0.0).view(np.uint64)
+        for _ in range(2):
+            part ^= part >> np.uint64(32)
+            part *= np.uint64(0x9E3779B97F4A7C15)
+
+
 def header_names(sheet: Sheet) -> Named:
     """A sheet's columns in lower case and with `_` for spaces, without an unnamed index."""
     named: Named = {}
@@ -123,7 +151,7 @@ def header_names(sheet: Sheet) -> Named:
         if sheet.header and re.fullmatch(r"|unnamed:_\d+", name):
             values, missing, _ = numbers_in(sheet.columns[place], sheet.decimal)
             counts = not named and (values == np.rint(values)).all()
-            if missing.all() or (counts and len(np.unique(values)) == len(values)):
+            if missing.all() or (counts and not len(repeated(values))):
                 continue
             name = ""
         name = name or f"column_{place + 1}"

@@ -34,7 +34,7 @@ class ClassFolders(Dataset):
         if not (paths := self.files(source)):
             raise self.nothing_in(source)
         root, describe = self.layout(paths, source)
-        paths = [path for path in paths if is_below(root, path)]
+        paths = [path for path in paths if is_below(root, path)] if root else paths
         kept, ids, described, bad = [], [], [], []
         for path, name in zip(paths, below(root, paths), strict=True):
             try:
@@ -54,7 +54,7 @@ class ClassFolders(Dataset):
 
     def layout(self, paths: list[str], source: Source) -> tuple[str, Any]:
         """The dataset's folder, and a function from a path below it to the file's fields."""
-        folders = {posixpath.dirname(path) for path in paths}
+        folders = {path.rpartition("/")[0] for path in paths}
         above_splits = set()
         for folder in folders:
             parts = folder.split("/")

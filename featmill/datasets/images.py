@@ -72,17 +72,16 @@ class Mnist1100(Digits, ClassFolders):
 
     def files(self, source: Source) -> list[str]:
         paths = super().files(source)
-        folders = {
-            folder: folder.lower().split("/")[-2:] for folder in map(posixpath.dirname, paths)
-        }
+        homes = [path.rpartition("/")[0] for path in paths]
+        folders = {folder: folder.lower().split("/")[-2:] for folder in set(homes)}
         digits = {folder for folder, parts in folders.items() if re.fullmatch("[0-9]", parts[-1])}
         fitting = {folder for folder in digits if folders[folder][0] in SPELLINGS} or digits
         splits = tuple({posixpath.dirname(folder) + "/" for folder in fitting})
         # A picture or array elsewhere in a split folder is kept, to be named as bad.
         return [
             path
-            for path in paths
-            if posixpath.dirname(path) in fitting
+            for path, home in zip(paths, homes, strict=True)
+            if home in fitting
             or (path.startswith(splits) and not path.lower().endswith((".txt", ".csv")))
         ]
 

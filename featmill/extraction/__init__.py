@@ -9,7 +9,7 @@ from typing import Any
 
 from featmill.cache.index import FileIndex
 from featmill.cache.shelf import Shelf
-from featmill.errors import FeatmillError, FeaturizerFailed, Problem
+from featmill.errors import FeatmillError, FeaturizerFailed
 from featmill.extraction.batch import Batch, Outcome, key_of, run
 from featmill.featurizers.base import Featurizer, Uncached, fingerprint_of
 from featmill.formats import Decoder
@@ -19,7 +19,6 @@ from featmill.sources import Source
 from featmill.sources.stamps import NO_STAMP
 from featmill.versions import code_digest, digest
 
-_BATCH_BYTES = 6 << 20
 _BATCH_FILES = 250
 _BATCH_SECONDS = 0.25  # for Python-speed featurizers, whose batches are sized by timing them
 _PROCESS_START_SECONDS = 0.5
@@ -56,7 +55,9 @@ class Extraction:
 
     def compute(self, paths: list[str], jobs: int | None, remote: Runner | None = None) -> None:
         """Bring every file's blocks into the shelves, or its fault into `bad`."""
-        slow = self._decoder.holds_gil or any(each.holds_gil for each in self._featurizers)
+        slow = any(each.holds_gil for each in self._featurizers)
+        if least := self._decoder.threads_from_bytes:
+            slow = slow or sum(map(self._source.size, paths)) < least * len(paths)
         try:
             if (slow or remote) and not all(shelf.was_empty for shelf in self.shelves):
                 self.identify(paths, jobs, remote)  # workers cannot look into the cache
@@ -122,7 +123,7 @@ class Extraction:
         for path, size in zip(paths, map(self._source.size, paths), strict=True):
             if room < size or not groups or len(groups[-1]) == most:
                 groups.append([])
-                room = _BATCH_BYTES
+                room = self._decoder.batch_bytes
             groups[-1].append(path)
             room -= size
         batches = []

@@ -27,7 +27,10 @@ class Brightness(Featurizer):
         rows = np.empty((len(images), 2))
         for start in range(0, len(images), 128):  # few enough to stay in the processor's cache
             pixels = images[start : start + 128].reshape(-1, images[0].size).astype(np.float64)
-            rows[start : start + 128] = np.column_stack([pixels.mean(axis=1), pixels.std(axis=1)])
+            rows[start : start + 128, 0] = means = pixels.sum(axis=1) / pixels.shape[1]
+            pixels -= means[:, None]
+            rows[start : start + 128, 1] = np.einsum("ij,ij->i", pixels, pixels)
+        rows[:, 1] = np.sqrt(rows[:, 1] / images[0].size)
         return rows
 
     def columns(self, layout: str) -> tuple[str, ...]:

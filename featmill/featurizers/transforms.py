@@ -131,7 +131,7 @@ def _scaled(features: Features, spreads: dict[str, list[float]]) -> Features:
 
 def _categories(name: str, column: Any, training: np.ndarray) -> list[str]:
     numbers, values = codes(column)
-    seen = [values[number] for number in np.unique(numbers[training]) if number >= 0]
+    seen = [values[number] for number in np.flatnonzero(np.bincount(numbers[training] + 1)[1:])]
     if len(seen) > limits.COLUMNS or len(seen) * len(training) > _MOST_CELLS:
         raise FeatmillError(
             f"{name} has {len(seen):,} different values, too many to encode as a column each. "

@@ -14,7 +14,8 @@ class Decoder:
     libraries: ClassVar[tuple[str, ...]] = ()
     most_bytes: ClassVar[int] = limits.FILE_BYTES
     streams: ClassVar[bool] = False  # whether it takes a LargeFile
-    holds_gil: ClassVar[bool] = False  # whether it needs processes to use several cores
+    batch_bytes: ClassVar[int] = 6 << 20  # of files, for a small part of a second's work
+    threads_from_bytes: ClassVar[int] = 0  # on smaller files, it mostly holds the GIL
 
     def __call__(self, content: Any, hint: str) -> Any:
         """What featurizers take. `hint` is what the dataset knows of this file, if anything."""

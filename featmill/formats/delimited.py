@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from featmill import limits
 from featmill.columns import from_numpy, take, to_numpy
 from featmill.errors import BadFile
 from featmill.formats import check_is_data
@@ -18,8 +19,10 @@ from featmill.formats.layout import Layout, find_layout, rows_of
 from featmill.formats.numbers import decimal_mark
 from featmill.formats.text import decode
 
-_SAMPLE_BYTES = 8 << 20
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|$)")
+_SAMPLE_BYTES = 1 << 16
+_SAMPLE_LINES = 10  # more, for tables with long lines
+_MOST_SAMPLE_BYTES = 64 << 20
+_LINE_END = re.compile(rb"\r\n?|\n")
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,11 @@ class Sheet:
         facts = {"sheet": json.dumps([self.header, self.decimal, self.assumed, self.ragged])}
         arrays = [from_numpy(self.lines), *self.columns]
         batch = pa.RecordBatch.from_arrays(arrays, [""] * len(arrays), metadata=facts)
-        return b"".join([b"ipc sheet      \n", batch.schema.serialize(), batch.serialize()])
+        block = io.BytesIO()
+        block.write(b"ipc sheet      \n")  # 16 bytes, which keep the columns aligned
+        with pa.ipc.new_stream(block, batch.schema) as stream:
+            stream.write_batch(batch)
+        return block.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Sheet":
@@ -62,13 +69,11 @@ def read_sheet(data: bytes, encoding: str | None = None, header: str = "auto") -
     if b"\0" in data:
         raise BadFile("not text, or UTF-16 without a byte-order mark; give its --encoding")
     data = data.removesuffix(b"\x1a")  # DOS's end of file
-    sample = data[:_SAMPLE_BYTES]
-    if len(data) > len(sample):
-        sample = sample.rpartition(b"\n")[0] or sample
-    layout = find_layout(sample.decode(errors="ignore"), header)
-    start = 0
-    for _ in range(layout.lines_above):
-        start = _LINE.match(data, start).end()  # type: ignore[union-attr]
+    sample = data[: _past_lines(data, _SAMPLE_BYTES, _SAMPLE_LINES)]
+    if len(sample) > _MOST_SAMPLE_BYTES:
+        raise BadFile(f"its lines are too long: the limit is {limits.COLUMNS:,} columns")
+    layout = find_layout(sample.decode(), header)
+    start = _past_lines(data, 0, layout.lines_above)
     ragged: list[str] = []
     regular = _regular(data, start, layout)
     columns, lines = regular or _tidied(data[start:].decode(), layout, ragged)
@@ -86,12 +91,18 @@ def read_sheet(data: bytes, encoding: str | None = None, header: str = "auto") -
     return Sheet(layout.header, columns, lines, decimal, assumed, ragged)
 
 
+def _past_lines(data: bytes, start: int, count: int) -> int:
+    for _ in range(count):
+        start = end.end() if (end := _LINE_END.search(data, start)) else len(data)
+    return start
+
+
 def _regular(data: bytes, start: int, layout: Layout) -> tuple[list[pa.Array], np.ndarray] | None:
     """The columns and lines, if each line is one row and all rows have the same cells."""
     quoted = data.find(b'"', start) >= 0
     if layout.separator == " " or not layout.separator.isascii():
         return None
-    if quoted and data.find(layout.separator.encode() + b' "', start) >= 0:
+    if quoted and data.find(layout.separator.encode() + b' "', start, start + _SAMPLE_BYTES) >= 0:
         return None
     try:
         columns = _parse(pa.py_buffer(data)[start:], layout.separator, layout.cells, quoted)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from featmill.errors import BadFile
-from featmill.formats import arrays, check_is_data
+from featmill.formats import arrays
+from featmill.formats.grids import read_grid
 
 if TYPE_CHECKING:
     from featmill.formats.image import ImageDecoder
@@ -29,9 +30,6 @@ def read_images(data: bytes, settings: ImageDecoder, labels: int) -> np.ndarray:
         if data.startswith((arrays.NPY, arrays.MAT, arrays.GZIP, arrays.IDX)):
             array = arrays.read_array(data)
         else:
-            from featmill.formats.grids import read_grid
-
-            check_is_data(data[:64])
             array = read_grid(data)
         by_layer = data.startswith(arrays.MAT)
         images = _narrowed(_stack(array, by_layer, labels) if settings.stacks else _one(array))

@@ -39,7 +39,8 @@ class ImageDecoder(Decoder, Resizing):
     """Gives (images, height, width) in grey: uint8 where that holds every value, else float64."""
 
     libraries = ("numpy", "pillow", "pyarrow", "scipy", "h5py", "numba")
-    holds_gil = True
+    batch_bytes = 1 << 20
+    threads_from_bytes = 24_000
 
     side: int = 0  # of the square that each image must be, unless it is resized
     stacks: bool = False  # whether a file may hold many images

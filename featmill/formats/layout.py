@@ -12,8 +12,8 @@ from featmill import limits
 from featmill.errors import BadFile
 
 _SEPARATORS = ("\t", ";", "|", ",")  # a comma last, since it is also a decimal mark
-_SAMPLE_ROWS = 200
-_SAMPLE_CELLS = 20_000
+_SAMPLE_ROWS = 60
+_SAMPLE_CELLS = 5000
 _NUMBER = re.compile(r"[-+\u2212]?(\d[\d., '\u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?")
 
 Row = tuple[int, int, list[str]]  # its first and last line, from 1, and its cells

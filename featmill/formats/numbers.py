@@ -34,16 +34,24 @@ def numbers_in(column: pa.Array, decimal: str) -> Numbers:
             values = to_numpy(column.cast(pa.float64()))
             if np.isfinite(values).all():
                 return Numbers(values, *np.zeros((2, len(values)), bool))
-    encoded = column.dictionary_encode()
+    values = np.full(len(column), np.nan)
+    missing = np.zeros(len(column), bool)
+    rows = np.flatnonzero(_may_be_number(column))
+    encoded = take(column, rows).dictionary_encode()
     cells, places = encoded.dictionary, to_numpy(encoded.indices)
-    missing = _matching(cells, _MISSING)
-    values = np.full(len(cells), np.nan)
-    maybe = np.flatnonzero(_matching(cells, r"^[-+\x{2212}]?[\d.,]"))
-    plain = _plain(take(cells, maybe), decimal)
-    good = _matching(plain, _PLAIN)
-    values[maybe[good]] = to_numpy(plain.filter(from_numpy(good)).cast(pa.float64()))
-    values[np.isinf(values)] = np.nan
-    return Numbers(values[places], missing[places], (np.isnan(values) & ~missing)[places])
+    plain = _plain(cells, decimal)
+    good, distinct = _matching(plain, _PLAIN), np.full(len(cells), np.nan)
+    distinct[good] = to_numpy(plain.filter(from_numpy(good)).cast(pa.float64()))
+    values[rows] = np.where(np.isinf(distinct), np.nan, distinct)[places]
+    missing[rows] = _matching(cells, _MISSING)[places]
+    return Numbers(values, missing, np.isnan(values) & ~missing)
+
+
+def _may_be_number(column: pa.Array) -> np.ndarray:
+    """The cells that begin as a number does, or are short enough to mean a missing one."""
+    offsets = np.frombuffer(column.buffers()[1], np.int32, len(column) + 1, 4 * column.offset)
+    first = np.frombuffer(column.buffers()[2] or b" ", np.uint8).take(offsets[:-1], mode="clip")
+    return (np.diff(offsets) <= 4) | (first <= ord("9")) | (first == 0xE2)  # a typographic minus
 
 
 def decimal_mark(columns: list[pa.Array], separator: str) -> str:

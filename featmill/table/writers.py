@@ -11,7 +11,7 @@ from featmill.columns import codes, from_list, from_numpy, is_numeric
 from featmill.featurizers.transforms import stacked
 from featmill.kernels import Kernel
 from featmill.messages import inert
-from featmill.parallel import as_finished
+from featmill.parallel import in_order
 from featmill.table import Table
 
 _JOIN = Kernel("featmill.table.lines_kernel", "join_cells")
@@ -61,7 +61,7 @@ def _write_lines(columns: list[np.ndarray], rows: np.ndarray, file: IO[bytes]) -
     runs = [list(run) for _, run in groupby(columns, key=lambda column: column.dtype)]
     size = max(_CELLS_AT_ONCE // len(columns), 1)
 
-    def lines(start: int) -> tuple[int, np.ndarray]:
+    def lines(start: int) -> memoryview:
         part = rows[start : start + size]
         span = slice(part[0], part[-1] + 1)
         text, ends = np.zeros(0, np.uint8), np.zeros(len(part) + 1, np.int64)
@@ -78,15 +78,9 @@ def _write_lines(columns: list[np.ndarray], rows: np.ndarray, file: IO[bytes]) -
             last = ord("\n" if run is runs[-1] else ",")
             _JOIN(before, starts, places, offsets, letters, last, text, ends)
             text = text[: ends[-1]]
-        return start, text
+        return text.data
 
-    done: dict[int, np.ndarray] = {}
-    following = 0
-    for start, text in as_finished(lines, range(0, len(rows), size)):
-        done[start] = text
-        while following in done:
-            file.write(done.pop(following).data)
-            following += size
+    file.writelines(in_order(lines, range(0, len(rows), size)))
 
 
 def _words(block: np.ndarray) -> tuple[np.ndarray, pa.Array]:

@@ -1,0 +1,46 @@
+"""python -m benchmarks [PART ...]: featmill beside its peers, as Markdown tables."""
+
+import argparse
+import compileall
+import platform
+import tempfile
+from pathlib import Path
+
+import featmill
+from benchmarks import algorithms, analyses, breadth, headline
+from featmill.kernels.machine import processor
+from featmill.parallel import cores
+
+PARTS = ("headline", "breadth", "algorithms", "analyses", "ten-times")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument(
+        "--work", type=Path, help="keep the inputs (14 GB in all) here between runs"
+    )
+    parser.add_argument("--corpus", type=Path, help="the headline's 30,000 recordings")
+    parser.add_argument("--only", default="", help="breadth: the cases with this in their title")
+    parser.add_argument("--slow-peers", action="store_true", help="headline: add the slow peers")
+    given = parser.parse_args()
+    if unknown := set(given.parts) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)}")
+    compileall.compile_dir(Path(featmill.__file__).parent, quiet=1)  # as pip does for the peers
+    print(
+        f"{cores()} cores of {processor()[0]}, {platform.system()}, Python {platform.python_version()}"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        work = (given.work or Path(scratch)).resolve()
+        runs = {
+            "headline": lambda: headline.main(work, given.corpus, given.slow_peers),
+            "breadth": lambda: breadth.main(work, given.only),
+            "algorithms": algorithms.main,
+            "analyses": analyses.main,
+            "ten-times": lambda: headline.ten_times(work),
+        }
+        for part in given.parts or PARTS:
+            runs[part]()
+
+
+main()

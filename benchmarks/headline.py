@@ -1,0 +1,141 @@
+"""30,000 recordings to 40 MFCCs, whole process against whole process; and ten times as many."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from xxhash import xxh3_128_digest
+
+from benchmarks import inputs, kernel
+from benchmarks.breadth import FEATMILL, PEER
+from benchmarks.timing import Job, heading, process, race, report
+
+
+class Bench:
+    def __init__(self, work: Path, corpus: Path) -> None:
+        self.corpus, self.cache, self._work = corpus, work / "cache", work
+
+    def command(self, *options: object) -> list[object]:
+        return [*FEATMILL, "build", "audio-mnist", self.corpus, "--cache-dir", self.cache, *options]
+
+    def ours(self, *options: object) -> Job:
+        return process(*self.command(*options))
+
+    def peer(self, name: str) -> Job:
+        return process(*PEER, name, self.corpus, self._work / f"{self.corpus.name}-{name}.parquet")
+
+    def empty(self) -> None:
+        shutil.rmtree(self.cache, ignore_errors=True)
+
+    def forget_tables(self) -> None:
+        shutil.rmtree(self.cache / "tables", ignore_errors=True)
+
+    def cache_megabytes(self) -> float:
+        return sum(path.stat().st_size for path in self.cache.rglob("*.*")) / 1e6
+
+    def peak_megabytes(self) -> float:
+        """Of a first build, measured from a small parent, since a child starts at its parent's."""
+        self.empty()
+        code = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], capture_output=True);"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        peak = subprocess.check_output([sys.executable, "-c", code, *map(str, self.command())])
+        return int(peak) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+    def read_and_hash(self) -> None:
+        def each(folder: Path) -> None:
+            for entry in os.scandir(folder):
+                with open(entry, "rb", buffering=0) as file:
+                    xxh3_128_digest(file.readall())
+
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            list(threads.map(each, filter(Path.is_dir, self.corpus.iterdir())))
+
+
+def main(work: Path, corpus: Path | None = None, slow_peers: bool = False) -> None:
+    bench = Bench(work, corpus or inputs.once(work / "30000-wav", inputs.recordings, 30_000))
+    heading("30,000 recordings")
+    bench.ours("--pool", "segments", "--limit", 60)()  # compiles what is not compiled yet
+    jobs = {"ours": bench.ours(), "segments": bench.ours("--mfcc", 13, "--pool", "segments")}
+    first = race(jobs | {"native": bench.peer("native")}, 5, bench.empty)
+    native = {"native": first["native"]}
+    report("first build", first["ours"], native, 2)
+    report("first build, `--pool segments`", first["segments"], {"our `mean`": first["ours"]}, 0.77)
+    for name in ("pool", "loop") if slow_peers else ():
+        report(
+            f"first build, against `{name}`", first["ours"], race({name: bench.peer(name)}, 1), 2
+        )
+
+    peak = bench.peak_megabytes()
+    size = bench.cache_megabytes()
+    cached = {name: bench.peer(name) for name in ("hugging_face", *["memory"] * slow_peers)}
+    again = race({"ours": bench.ours(), **cached}, 6)
+    report("unchanged", again.pop("ours"), again, 5)
+    other = race({"ours": bench.ours("--mfcc", 13)}, 3, bench.forget_tables)
+    report("another count", other["ours"], native, 5)
+    report("one file changed", _one_file_changed(bench), native, 4)
+    start = race(
+        {
+            "ours": process(*FEATMILL, "--help"),
+            "import click": process(sys.executable, "-c", "import click"),
+        },
+        10,
+    )
+    report("`--help`", start.pop("ours"), start, 0.7)
+
+    floor = race({"read": bench.read_and_hash})["read"]
+    fresh = process(
+        *bench.command("--limit", 60, "--cache-dir", work / "new" / "cache"),
+        NUMBA_CACHE_DIR=str(work / "new"),
+    )
+    compiling = race({"compile": fresh}, 1, lambda: shutil.rmtree(work / "new", ignore_errors=True))
+    print(f"\nPeak memory {peak:.0f} MB. Cache {size:.1f} MB, with the table.")
+    print(f"A small build that first compiles the kernels: {compiling['compile']:.1f} s.")
+    print(f"Reading and hashing the files, and nothing else: {floor:.2f} s.")
+    kernel.main()
+
+
+def _one_file_changed(bench: Bench) -> float:
+    """On an added file, so that a corpus that was given is left as it was."""
+    original = min(bench.corpus.glob("*/*.wav"))
+    added = original.with_name(original.stem + "999.wav")
+    try:
+        edit = lambda: added.write_bytes(original.read_bytes()[:-8] + os.urandom(8))  # noqa: E731
+        return race({"ours": bench.ours()}, 4, edit)["ours"]
+    finally:
+        added.unlink()
+
+
+def ten_times(work: Path) -> None:
+    """The clips are 0.2 s long, so that the system's file cache holds both corpora."""
+    small, large = (
+        Bench(
+            work / f"scale-{n}", inputs.once(work / f"{n}-brief", inputs.recordings, n, seconds=0.2)
+        )
+        for n in (30_000, 300_000)
+    )
+    heading("Ten times the recordings, against 11 times the time")
+    first = [race({"ours": bench.ours()}, 3, bench.empty)["ours"] for bench in (small, large)]
+    again = race({"small": small.ours(), "large": large.ours()}, 4)
+    report("first build of 300,000", first[1], {"11 x 30,000": 11 * first[0]})
+    report("unchanged", again["large"], {"11 x 30,000": 11 * again["small"]})
+
+    few = Bench(work / "few", inputs.once(work / "60-wav", inputs.recordings, 60))
+    before = set(large.cache.rglob("*.*"))
+
+    def as_it_was() -> None:
+        few.empty()
+        for path in set(large.cache.rglob("*.*")) - before:
+            path.unlink()
+        time.sleep(0.1)
+
+    beside = race(
+        {"ours": few.ours("--cache-dir", large.cache), "empty cache": few.ours()}, 6, as_it_was
+    )
+    report("60 files beside 300,000 cached", beside.pop("ours"), beside, 0.9)
+    print(f"\nPeak memory for 300,000: {large.peak_megabytes():.0f} MB.")
