@@ -4,6 +4,7 @@ The fingerprint and the snapshot both take things apart here, so that they hold 
 """
 
 import copyreg
+import enum
 import functools
 import logging
 import os
@@ -30,10 +31,12 @@ from featmill.usercode.installed import installed_name
 
 _HEAP_TYPE = 1 << 9
 _LRU_WRAPPER = type(functools.cache(len))
+_DISPATCHER: Any = functools.singledispatch(len)
 # Packages whose objects are no more than the values that they are pickled as.
 _PLAIN = {"_collections", "_struct", "argparse", "array", "builtins", "collections", "dataclasses"}
 _PLAIN |= {"datetime", "decimal", "fractions", "functools", "numpy", "operator", "re", "types"}
 _PLAIN |= {"typing"}
+_NUMBA_TYPES = ("numba.core.types", "numba.core.typing.templates")
 # Python's bookkeeping, which differs between processes or between places in a file.
 _OF_MODULES = {"__builtins__", "__cached__", "__loader__", "__path__", "__spec__", "__file__"}
 _OF_MODULES |= {"__warningregistry__", "__annotations__", "__annotate__"}
@@ -87,7 +90,9 @@ def is_plain_class(kind: type) -> bool:
     """Of libraries' classes. A random generator is not: each draw changes it."""
     if kind.__module__.startswith("numpy.random"):
         return False
-    return kind.__module__.partition(".")[0] in _PLAIN or issubclass(kind, logging.Logger)
+    if issubclass(kind, enum.Enum | logging.Logger):
+        return True
+    return kind.__module__.partition(".")[0] in _PLAIN or kind.__module__.startswith(_NUMBA_TYPES)
 
 
 def of_class(kind: type) -> dict[str, Any]:
@@ -112,6 +117,8 @@ def of_wrapper(value: Any) -> tuple[Callable[..., Any], tuple[Any, ...]] | None:
     kind = type(value)
     if kind is _LRU_WRAPPER:
         return _memoised, (value.__wrapped__, value.cache_parameters())
+    if kind is FunctionType and value.__code__ is _DISPATCHER.__code__:
+        return _dispatcher, (dict(value.registry),)
     if kind is functools.cached_property:
         return _cached_property, (value.func, value.attrname)
     if kind in (staticmethod, classmethod):
@@ -125,7 +132,10 @@ def of_wrapper(value: Any) -> tuple[Callable[..., Any], tuple[Any, ...]] | None:
     if kind.__module__ == "numba.core.registry" and kind.__name__ == "CPUDispatcher":
         fixed = None if value._can_compile else value.nopython_signatures
         options = {**value.targetoptions, "locals": value.locals}
-        return _jitted, (sys.modules["numba"], value.py_func, fixed, options)
+        # numba imports the function's module by name, so that must be among the parts.
+        name = value.py_func.__module__
+        home = None if name == "__main__" else sys.modules.get(name)
+        return _jitted, (sys.modules["numba"], value.py_func, fixed, options, home)
     if kind.__module__ == "numpy" and kind.__name__ == "vectorize":
         return kind, (value.pyfunc, value.otypes, "", value.excluded, value.cache, value.signature)
     return None
@@ -133,6 +143,8 @@ def of_wrapper(value: Any) -> tuple[Callable[..., Any], tuple[Any, ...]] | None:
 
 def reduced(value: Any) -> tuple[Any, ...] | None:
     """The values that pickle stores for an object, or None if it stores only a name or fails."""
+    if type(value).__module__.startswith(_NUMBA_TYPES):  # their pickles hold a serial number
+        return (repr(value),)
     try:
         reducer = copyreg.dispatch_table.get(type(value))
         parts = reducer(value) if reducer else value.__reduce_ex__(4)
@@ -157,6 +169,13 @@ def _memoised(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     return functools.lru_cache(**options)(function)
 
 
+def _dispatcher(registry: dict[type, Callable[..., Any]]) -> Any:
+    dispatcher = functools.singledispatch(registry[object])
+    for kind, function in registry.items():
+        dispatcher.register(kind, function)
+    return dispatcher
+
+
 def _cached_property(function: Callable[..., Any], name: str) -> Any:
     wrapper = functools.cached_property(function)
     wrapper.attrname = name
@@ -167,5 +186,5 @@ def _read_only(values: dict[Any, Any]) -> Any:
     return MappingProxyType(values)
 
 
-def _jitted(numba: Any, function: Any, signatures: Any, options: dict[str, Any]) -> Any:
+def _jitted(numba: Any, function: Any, signatures: Any, options: dict[str, Any], _: Any) -> Any:
     return numba.jit(signatures, **options)(function)

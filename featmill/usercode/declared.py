@@ -9,6 +9,7 @@ from xxhash import xxh3_128
 
 from featmill.errors import UsageError, cause
 from featmill.sources.stamps import NO_STAMP, settled_stamp, stamp_at
+from featmill.usercode.modules import note_sources
 
 DEPENDS = "_featmill_depends"  # the attribute in which a function carries its declared paths
 
@@ -37,6 +38,7 @@ def featurizer(function: Any = None, /, *, depends: Paths = ()) -> Any:
             f"@featmill.featurizer takes a function; got {function!r}. "
             "Declare files as @featmill.featurizer(depends=[...])."
         )
+    note_sources()
     if paths:
         try:
             setattr(function, DEPENDS, paths)

@@ -1,18 +1,24 @@
 """Names that reach something which no fingerprint holds and no audit hook sees."""
 
-from featmill.usercode.bytecode import Use
+from types import ModuleType
+from typing import Any
+
+from featmill.usercode.bytecode import Mentions, Use
 
 _ENVIRONMENT = "reads the environment. Read it outside the function, into a global"
 _CLOCK = "reads the clock"
 _CHANCE = "draws unseeded random numbers. Use numpy.random.default_rng(SEED) in the function"
-_HIDDEN = "hides which code runs. Import and call that code by name"
+_HIDDEN = "hides what it reaches. Name those modules and values in the code"
 _PROCESS = "depends on the process that it runs in"
 
 _BY_OWNER = {
     "os": {"getpid": _PROCESS, "getppid": _PROCESS, "urandom": _CHANCE},
     "path": {"expandvars": _ENVIRONMENT},
     "sys": {"argv": _PROCESS, "stdin": _PROCESS, "modules": _HIDDEN, "_getframe": _HIDDEN},
-    "builtins": {"input": _PROCESS, **dict.fromkeys(("eval", "exec", "__import__"), _HIDDEN)},
+    "builtins": {
+        "input": _PROCESS,
+        **dict.fromkeys(("eval", "exec", "globals", "__import__"), _HIDDEN),
+    },
     "importlib": dict.fromkeys(("import_module", "reload", "__import__"), _HIDDEN),
     "datetime": dict.fromkeys(("now", "utcnow", "today"), _CLOCK),
     "date": {"today": _CLOCK},
@@ -30,12 +36,31 @@ _SEEDABLE = ("default_rng", "RandomState", "Random", "SeedSequence", "PCG64", "M
 # With these, the code can reach any attribute of a module without naming it.
 REFLECTION = {"getattr", "hasattr", "vars", "dir", "__dict__", "attrgetter", "methodcaller"}
 REFLECTION |= {"getmembers", "globals", "eval", "exec", "import_module", "__import__", "modules"}
+# So can these, through the names in a pickle.
+UNPICKLERS = {"_pickle", "cloudpickle", "dill", "joblib", "pickle", "torch"}
 # With these, any global.
 WHOLE_SCOPE = {"globals", "eval", "exec"}
-# These open files from compiled code, where they cannot be watched.
+# These open files from compiled code or from other processes, where they cannot be watched.
 UNWATCHED = {"ctypes", "duckdb", "h5py", "netCDF4", "onnxruntime", "polars", "pyarrow", "tables"}
-UNWATCHED |= {"av", "cffi", "essentia", "parselmouth", "tensorflow", "torchaudio"}
-UNWATCHED_NAMES = {"imread", "CascadeClassifier", "readNet", "VideoCapture"}
+UNWATCHED |= {"audioread", "av", "cffi", "essentia", "parselmouth", "tensorflow", "torchaudio"}
+UNWATCHED |= {"dask", "joblib", "multiprocessing"}
+UNWATCHED_NAMES = {"ProcessPoolExecutor", "imread", "CascadeClassifier", "readNet", "VideoCapture"}
+
+
+def spelt_out(use: Use, values: dict[str, Any], code: Mentions) -> Use:
+    """A use with the names that its library knows it by, whatever the user imported it as."""
+    owner, name, bare = use
+    if not owner:
+        if name in code.aliases:
+            *_, owner, name = f".{code.aliases[name]}".split(".")
+        elif name in code.globals and name not in values:
+            owner = "builtins"
+    elif owner in code.aliases:
+        owner = code.aliases[owner].rpartition(".")[2]
+    elif owner in values:
+        known = isinstance(values[owner], ModuleType | type)
+        owner = values[owner].__name__.rpartition(".")[2] if known else "?"
+    return Use(owner, name, bare)
 
 
 def hazard(use: Use) -> str | None:

@@ -27,7 +27,7 @@ _ROOTS = tuple(
 
 @cache
 def is_installed(path: str) -> bool:
-    """Whether an absolute path belongs to Python, to featmill or to an installed library.
+    """Whether a path belongs to Python, to featmill or to an installed library.
 
     An editable install does not: its files change without its version changing.
     """
@@ -38,7 +38,7 @@ def is_installed(path: str) -> bool:
     for folder in sys.path:  # where `pip install --target` may have put it
         if folder and path.startswith(os.path.join(folder, "")):
             top = os.path.relpath(path, folder).split(os.sep)[0].removesuffix(".py")
-            if glob.glob(f"{glob.escape(top)}-*.dist-info", root_dir=folder):
+            if glob.glob(f"{glob.escape(top)}-*.dist-info/RECORD", root_dir=folder):
                 return True
     return False
 

@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import invalidate_caches
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from types import CodeType, ModuleType
@@ -43,8 +42,6 @@ class Modules:
             sys.modules.update(self.by_name)
             sys.path[:0] = self.folders
             sys.meta_path.insert(0, _Finder)
-            if alone:
-                invalidate_caches()
             try:
                 yield
             finally:
@@ -83,6 +80,22 @@ def source_of(scope: dict[str, Any]) -> bytes | None:
         return None
 
 
+def note_sources() -> None:
+    """Remember the source of the user's imported modules, to know later if it was edited."""
+    for name in filter(_can_reload, list(sys.modules)):
+        first_source(vars(sys.modules[name]))
+
+
+def first_source(scope: dict[str, Any]) -> bytes | None:
+    """The earliest source that is known of a module since it was last loaded."""
+    spec = scope.get("__spec__")  # a reload replaces it
+    if not isinstance(spec, ModuleSpec):
+        return None
+    if "featmill_source" not in vars(spec):
+        vars(spec)["featmill_source"] = source_of(scope)
+    return vars(spec)["featmill_source"]
+
+
 def is_own_spec(spec: ModuleSpec) -> bool:
     places = [spec.origin] if spec.has_location else list(spec.submodule_search_locations or ())
     return not all(is_installed(os.path.abspath(str(place))) for place in places)
@@ -94,8 +107,9 @@ def _can_reload(name: str) -> bool:
     if type(module) is not ModuleType or name in ("__main__", "__mp_main__"):
         return False
     scope = vars(module)
-    file = scope.get("__file__")
-    return (str(file).endswith(".py") if file else "__path__" in scope) and is_own(scope)
+    if isinstance(file := scope.get("__file__"), str):
+        return file.endswith(".py") and not is_installed(file)
+    return "__path__" in scope and is_own(scope)
 
 
 class _Finder:

@@ -5,19 +5,19 @@ That is so after an edit under a running notebook, and after Python has trusted 
 
 import marshal
 import os
+import sys
 from contextlib import suppress
 from importlib import import_module
+from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from featmill.usercode.anatomy import of_code, whole
 from featmill.usercode.bytecode import nested
-from featmill.usercode.modules import SourceOnly
+from featmill.usercode.modules import first_source, load
 from featmill.usercode.reach import Reach
 from featmill.usercode.snapshot import Snapshot, restored
-
-_FIRST_SEEN = "featmill_source"  # on a module's spec, which a reload replaces
 
 
 def outdated(reach: Reach) -> list[str]:
@@ -29,12 +29,19 @@ def outdated(reach: Reach) -> list[str]:
 def renewed(function: Any, reach: Reach) -> Any:
     """The function on newly imported modules. Call it inside `Modules.visible(alone=True)`."""
     pairs = [
-        (scope, import_module(scope["__name__"]))
+        (scope, _imported_again(scope))
         for scope in reach.scopes.values()
         if scope.get("__spec__") is not None and scope["__name__"] != "__main__"
     ]
     renewal = _Renewal(reach, pairs)
     return restored(renewal.of(function), renewal.replacements)[0]
+
+
+def _imported_again(scope: dict[str, Any]) -> ModuleType:
+    name, file = scope["__name__"], scope.get("__file__")
+    if name in sys.modules or "." in name or not file:
+        return import_module(name)
+    return load(file, name)  # its folder need not be on the path any more
 
 
 class _Renewal(Snapshot):
@@ -69,22 +76,17 @@ def _is_outdated(scope: dict[str, Any]) -> bool:
     try:
         with open(file, "rb") as opened:
             source = opened.read()
+        code = compile(source, file, "exec", dont_inherit=True)
+        first = first_source(scope) or b""
+        if first != source and _essence(compile(first, file, "exec", 0, True)) != _essence(code):
+            return True
     except OSError:
         return False
-    if isinstance(spec.loader, SourceOnly):
-        return spec.loader.source != source
-    if type(spec.loader).__name__ != "SourceFileLoader":  # its code may be rewritten, as by pytest
-        return False
-    if hasattr(spec, _FIRST_SEEN):
-        return getattr(spec, _FIRST_SEEN) != source
-    try:
-        code = compile(source, file, "exec", dont_inherit=True)
     except (SyntaxError, ValueError):
         return True
-    if _differs_from_pyc(code, spec.cached) or _has_other_functions(scope, code):
-        return True
-    setattr(spec, _FIRST_SEEN, source)
-    return False
+    if type(spec.loader) is not SourceFileLoader:  # ours uses no .pyc; pytest's rewrites the code
+        return False
+    return _differs_from_pyc(code, spec.cached) or _has_other_functions(scope, code)
 
 
 def _differs_from_pyc(code: CodeType, path: str | None) -> bool:

@@ -35,6 +35,7 @@ class Reach:
         self.scopes: dict[int, dict[str, Any]] = {}  # the globals of all the own code
         self.files: set[str] = set()  # that its code was compiled from
         self.names: set[str] = set()
+        self.failure: Exception | None = None  # what ended the walk early
         self._home = anchors[0]
         self._anchors = [os.path.join(anchor, "") for anchor in anchors]
         self._state = xxh3_128()
@@ -43,14 +44,16 @@ class Reach:
         try:
             self._visit(function)
             self._visit_attributes()
-        except RecursionError:
-            self.doubts.append(f"`{self._label}` is nested too deeply to fingerprint.")
+        except Exception as error:  # an object's own hooks can raise anything
+            self.doubts.append(f"it uses `{self._label}`, which cannot be examined: {error}.")
+            self.failure = error
         self.digest = self._state.hexdigest()
 
     def attributes(self, module: ModuleType) -> dict[str, Any]:
         """What the code can get from one of the own modules."""
         scope = vars(module)
-        if self.names & hazards.REFLECTION or "__getattr__" in scope:
+        unnamed = self.names & hazards.REFLECTION or self.libraries & hazards.UNPICKLERS
+        if unnamed or "__getattr__" in self.names:
             return anatomy.whole(scope)
         return {name: value for name, value in anatomy.whole(scope).items() if name in self.names}
 
@@ -136,7 +139,7 @@ class Reach:
             self._visit((owner, value.__func__ if kind is MethodType else None))
         elif name := installed_name(value):
             self._visit_installed(*name)
-        elif kind is FunctionType:
+        elif kind is FunctionType and not anatomy.of_wrapper(value):
             self._visit_function(value)
         elif (parts := anatomy.of_wrapper(value) or self._reduced(value)) is not None:
             self._put(kind.__name__)
@@ -181,6 +184,7 @@ class Reach:
             self.doubts.append(f"it uses `{name}`, a compiled module that has no version.")
         else:
             self.modules[name] = module
+            self.names |= scope.keys() & {"__getattr__"}  # it may load modules that need any name
             self._visit_scope(scope)
             if (parent := sys.modules.get(name.rpartition(".")[0])) is not None:
                 self._visit(parent)
@@ -215,11 +219,12 @@ class Reach:
         self._visit_scope(scope)
         found = mentions(code)
         self.names |= found.names
-        self._visit_named(used := anatomy.globals_of(function))
+        used = anatomy.globals_of(function)
+        for use in sorted(found.uses):
+            self._check(hazards.spelt_out(use, used | cells, found))
+        self._visit_named(used)
         for each in sorted(found.imports):
             self._visit_import(each, scope.get("__package__"))
-        for use in sorted(found.uses):
-            self._check(_spelt_out(use, used | cells, found.aliases, found.globals))
 
     def _note_depends(self, function: Any, folder: str) -> None:
         paths = getattr(function, "__dict__", {}).get(DEPENDS, ())
@@ -251,22 +256,6 @@ class Reach:
         if danger := hazards.hazard(use):
             name = use.name if use.owner in ("", "?", "builtins") else f"{use.owner}.{use.name}"
             self.doubts.append(f"it uses `{name}`, which {danger}.")
-
-
-def _spelt_out(use: Use, values: dict[str, Any], aliases: dict[str, str], outer: set[str]) -> Use:
-    """A use with the names that its library knows it by, whatever the user imported it as."""
-    owner, name, bare = use
-    if not owner:
-        if name in aliases:
-            *_, owner, name = f".{aliases[name]}".split(".")
-        elif name in outer and name not in values:
-            owner = "builtins"
-    elif owner in aliases:
-        owner = aliases[owner].rpartition(".")[2]
-    elif owner in values:
-        known = isinstance(values[owner], ModuleType | type)
-        owner = values[owner].__name__.rpartition(".")[2] if known else "?"
-    return Use(owner, name, bare)
 
 
 def _order(member: Any) -> str:

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import invalidate_caches
 from importlib.machinery import PathFinder
 from types import FunctionType
 from typing import Any
@@ -29,6 +30,7 @@ _ARGUMENTS = {"audio": ("audio", "rate"), "image": ("image",)}
 
 def resolve(given: Any, kind: str) -> OwnFeaturizer:
     """The featurizer for a function, or for the text FILE.py:NAME. `kind` is audio or image."""
+    invalidate_caches()
     if isinstance(given, str):
         return _from_file(given, kind)
     if not callable(given):

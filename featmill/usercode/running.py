@@ -80,32 +80,35 @@ class _Copy:
         self._function: Any = None
         self._modules = Modules(program.folders)
         self._watch = Watch(program.declared, program.lines)
+        self._known: set[str] = set()  # the modules that came with the snapshot
         self._batches = 0
         self._first: tuple[Any, bytes] | None = None
 
     def compute(self, items: Sequence[Any]) -> list[bytes | BadFile]:
         program, watch = self._program, self._watch
         try:
-            with self._surroundings():
-                self._restore()
+            if self._function is None:
+                with self._surroundings():
+                    self._restore()
         except Exception as error:
             failure = f"{program.title} cannot be loaded in the process that is to run it:"
             return [FeaturizerFailed(f"{failure}\n{users_traceback(error)}") for _ in items]
-        known = set(self._modules.by_name)
         with self._surroundings():
             stamps = program.declared.stamps()
             with watch.watching():
                 blocks = self._blocks(items)
             if path := program.declared.changed(stamps):
                 watch.reason = watch.reason or f"{path} changed during the build."
-        if late := sorted(set(self._modules.by_name) - known):
+        if late := sorted(set(self._modules.by_name) - self._known):
             watch.reason = watch.reason or f"it loads `{late[0]}` without an import statement."
         return [_unkept(block, watch.reason) for block in blocks] if watch.reason else blocks
 
     @contextmanager
     def _surroundings(self) -> Iterator[None]:
         folder = self._program.working_folder  # a reused worker is still in an earlier build's
-        with self._modules.visible(), printing_to_stderr(), ExitStack() as stack:
+        # Alone, a copy cannot reach one of the process's own modules without that being noticed.
+        alone = isinstance(self._program.snapshot, bytes)
+        with self._modules.visible(alone=alone), printing_to_stderr(), ExitStack() as stack:
             if _working_folder() is None and os.path.isdir(folder):
                 os.chdir(folder)
             elif _working_folder() != folder and os.path.isdir(folder):
@@ -113,13 +116,14 @@ class _Copy:
             yield
 
     def _restore(self) -> None:
-        if self._function is None:
+        if self._function is None:  # another thread may have been quicker
             snapshot = self._program.snapshot
             if isinstance(snapshot, Original):
-                self._function, modules = snapshot.function, snapshot.modules
+                function, modules = snapshot.function, snapshot.modules
             else:
-                self._function, modules = restored(snapshot)
+                function, modules = restored(snapshot)
             self._modules.by_name.update(modules)
+            self._function, self._known = function, set(modules)
 
     def _blocks(self, items: Sequence[Any]) -> list[bytes | BadFile]:
         self._batches += 1

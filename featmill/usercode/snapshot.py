@@ -44,6 +44,8 @@ class Snapshot(cloudpickle.Pickler):
         self._scopes: dict[int, _Scope] = {}
 
     def of(self, function: Any) -> bytes:
+        if self._reach.failure:
+            raise self._reach.failure
         self.dump((function, self._reach.modules))
         return self._file.getvalue()
 
@@ -61,10 +63,12 @@ class Snapshot(cloudpickle.Pickler):
             return self._function(value, self._scope(value.__globals__), anatomy.globals_of(value))
         if value is not named and (name := installed_name(value)):
             return named, name
+        if wrapper := anatomy.of_wrapper(value):
+            return wrapper
         if type(value) is FunctionType and value is not named:
             with suppress(KeyError):
                 return self._function(value, sys.modules[value.__globals__["__name__"]], {})
-        return anatomy.of_wrapper(value) or super().reducer_override(value)
+        return super().reducer_override(value)
 
     def _scope(self, scope: dict[str, Any]) -> _Scope:
         return self._scopes.setdefault(id(scope), _Scope(scope))

@@ -26,12 +26,16 @@ _OTHERS = {
     ),
     **dict.fromkeys(("socket.connect", "socket.getaddrinfo"), "it uses the network."),
 }
+_UNPICKLING = "pickle.find_class"
+_EVENTS = {*_ON_PATHS, *_OTHERS, _UNPICKLING}
 # These read code, or facts about the machine, whoever calls them.
 _MACHINERY = (
-    *("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "zipimport"),
+    *("importlib.metadata", "zipimport"),
     *("warnings", "_py_warnings", "traceback", "inspect", "logging", "zoneinfo", "platform"),
     *("numba", "llvmlite", "threadpoolctl", "joblib.externals.loky.backend.context"),
+    "audioread",  # librosa.load has it look for ffmpeg, and reaches the file through soundfile
 )
+_MACHINERY_PREFIXES = ("importlib._bootstrap", "_frozen_importlib", *(f"{m}." for m in _MACHINERY))
 _SYSTEM = ("/proc/", "/sys/", "/dev/null", "/dev/stdout", "/dev/stderr")
 
 _active: list["Watch"] = []
@@ -60,6 +64,7 @@ class Watch:
             os.stat = stat
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Its frame marks where the user's code begins on the stack."""
         return function(*arguments)
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -67,6 +72,9 @@ class Watch:
             return
         if event in _OTHERS:
             self.reason = _OTHERS[event]
+        elif event == _UNPICKLING:
+            if arguments[0] == "__main__":  # any other own module is in the snapshot, or noticed
+                self.reason = f"it unpickles `{arguments[1]}`, from your script or notebook."
         elif not isinstance(arguments[0], int) and arguments[0] != ":memory:":
             path = os.path.abspath(os.fsdecode(arguments[0] or os.curdir))
             if event == "os.stat" and path in self._files:  # as Path(__file__).resolve() does
@@ -93,9 +101,6 @@ class Watch:
         return threading.get_ident() not in self._threads  # a thread that the code started
 
 
-_MACHINERY_PREFIXES = ("importlib._bootstrap", "_frozen_importlib", *(f"{m}." for m in _MACHINERY))
-
-
 def _is_below_call(frame: FrameType | None) -> bool:
     while frame is not None and frame.f_code is not Watch.call.__code__:
         frame = frame.f_back
@@ -112,8 +117,8 @@ def _audited(stat: Any) -> Any:
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if _active and (event in _ON_PATHS or event in _OTHERS):
-        for watch in _active[-1:]:
+    if _active and event in _EVENTS:
+        for watch in _active[-1:]:  # a slice, as another thread may empty the list
             watch.hear(event, arguments)
 
 

@@ -12,7 +12,7 @@ import pytest
 import featmill
 from featmill.errors import FeatmillError, UsageError
 from featmill.usercode import resolve
-from tests.usercode.conftest import cell, python, values, write
+from tests.usercode.conftest import Clip, cell, python, values, write
 
 OWN = "import helper\ndef f(audio, rate): return {'x': helper.gain()}"
 HELPER = "GAIN = 2\ndef gain(): return GAIN"
@@ -75,14 +75,29 @@ def test_imported_featurizer_that_was_edited_runs_as_it_is_on_disk(importable):
     assert values(resolve(function, "audio")) == [3]
 
 
+def test_constant_edited_between_the_decorator_and_the_first_build_counts(importable):
+    sys.dont_write_bytecode = True
+    write("helper.py", HELPER)
+    function = featmill.featurizer(cell(OWN))
+    write("helper.py", HELPER.replace("2", "3"))
+    assert values(resolve(function, "audio")) == [3]
+
+
 def test_value_assigned_to_a_helper_module_counts(importable):
     write("helper.py", HELPER)
     function = cell(OWN)
     before = resolve(function, "audio")
     sys.modules["helper"].GAIN = 3
+    write("helper.py", HELPER + "  # a comment is no reason to load it again")
     after = resolve(function, "audio")
     assert (values(before), values(after)) == ([2], [3])
     assert None is not before.fingerprint() != after.fingerprint()
+
+
+def test_module_that_a_library_loads_for_the_function_stops_the_caching(importable):
+    write("helper.py", HELPER)
+    code = "import helper, pkgutil\ndef f(a, r): return {'x': pkgutil.resolve_name('helper').GAIN}"
+    assert "it loads `helper`" in resolve(cell(code), "audio").block(Clip()).reason
 
 
 def test_running_leaves_the_users_objects_alone():

@@ -40,6 +40,9 @@ ORDINARY = {
     "optional import": "def f(audio, rate):\n    try: import not_installed\n"
     "    except ImportError: return {'x': N}",
     "memoised": "import functools\n@functools.cache\ndef g(): return N\n" + F % "g()",
+    "dispatcher": "import functools\ng = functools.singledispatch(lambda v: 0)\n"
+    "g.register(int, lambda v: N)\n" + F % "g(rate)",
+    "flag": "import enum\nclass E(enum.IntFlag): A, B = 1, 2\nG = E(N)\n" + F % "int(G)",
     "memo": "M = {}\n" + F % "M.setdefault(rate, N)",
     "decorated": "import functools\ndef d(g): return functools.wraps(g)(lambda *a: g(*a))\n@d\n"
     + F % "N",
@@ -85,7 +88,7 @@ def test_librosa_and_numba_are_cached_and_compiled_anew():
     code = """
         import librosa, numba
         GAIN = 2
-        @numba.njit
+        @numba.njit("i8()")
         def g(): return GAIN
         def f(audio, rate): return {"x": g() + librosa.hz_to_mel(0)}
     """
@@ -96,6 +99,12 @@ def test_librosa_and_numba_are_cached_and_compiled_anew():
     assert None is not before.fingerprint() != after.fingerprint()
     assert values(after) == [3]
     assert type(after.block(Clip())) is bytes
+
+
+def test_numba_function_in_a_file_is_cached():
+    featurizer = from_file("import numba\n@numba.njit\ndef g(): return 2\n" + F % "g()")
+    assert featurizer.fingerprint()
+    assert type(featurizer.block(Clip())) is bytes
 
 
 DOUBTFUL = {
@@ -114,6 +123,7 @@ DOUBTFUL = {
     "`rand`": "from numpy.random import rand\n" + F % "rand()",
     "`random`": "from random import random\n" + F % "random()",
     "unseeded": "import numpy as np\n" + F % "np.random.default_rng().random()",
+    "cannot be examined": "D = []\nfor _ in range(5000): D = [D]\n" + F % "len(D)",
     "`eval`": "GAIN = 1\n" + F % "eval('GAIN')",
     "import_module": "import importlib\n" + F % "importlib.import_module('math').pi",
     "open files unseen": "import ctypes\n" + F % "ctypes.c_int(1).value",
@@ -151,6 +161,9 @@ REACHING = {
     "name": "from helper import gain\n" + F % "gain()",
     "inside": "def f(audio, rate):\n    import helper\n    return {'x': helper.gain()}",
     "getattr": "import helper\n" + F % "getattr(helper, 'ga' + str('in'))()",
+    "no __init__": "from folder.inner import gain\n" + F % "gain()",
+    "no __init__, inside": "def f(a, r):\n    import folder.inner\n"
+    "    return {'x': folder.inner.gain()}",
     "object": "from helper import AMPLIFIER\n" + F % "AMPLIFIER.gain()",
 }
 
@@ -165,6 +178,7 @@ def test_whole_of_each_reached_module_counts_but_no_other_file(code):
         AMPLIFIER = Amplifier()
     """
     write("helper.py", helper)
+    write("folder/inner.py", "from helper import gain")
     write("package/__init__.py", "")
     write("package/deep.py", "def gain():\n    from . import last\n    return last.GAIN")
     write("package/last.py", "GAIN = 2")

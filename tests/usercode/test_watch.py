@@ -1,6 +1,8 @@
 """Files that a function reads: declared ones are hashed, and any other stops the caching."""
 
 import os
+import pickle
+import sys
 import threading
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from featmill.usercode import resolve
 from tests.usercode.conftest import Clip, cell, values, write
 
 HEAD = """
-import functools, os, pathlib, subprocess, sys, featmill, soundfile
+import functools, os, pathlib, pickle, subprocess, sys, featmill, soundfile
 import numpy as np
 from concurrent.futures import ThreadPoolExecutor
 memoised = functools.cache(lambda: np.loadtxt("files/gain.txt"))
@@ -159,3 +161,14 @@ def test_files_that_other_threads_open_meanwhile_are_not_the_functions():
     for descriptor in (*asked, *answered):
         os.close(descriptor)
     assert type(block) is bytes
+
+
+@pytest.mark.parametrize(("module", "why"), [("helper", "`helper`"), ("__main__", "`Model`")])
+def test_own_class_in_a_declared_pickle_stops_the_caching(importable, monkeypatch, module, why):
+    write("helper.py", "class Model:\n    def gain(self): return 2")
+    model = cell("from helper import Model as f")
+    model.__module__ = module
+    monkeypatch.setattr(sys.modules["__main__"], "Model", model, raising=False)
+    Path("m").write_bytes(pickle.dumps(model()))
+    featurizer = reading("pickle.loads(pathlib.Path('m').read_bytes()).gain()", ["m"])
+    assert why in featurizer.block(Clip()).reason
