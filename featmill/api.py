@@ -7,11 +7,13 @@ from typing import Any
 from featmill import builder, datasets
 from featmill.cache import cache_root
 from featmill.cache.records import Record, recent_builds
+from featmill.datasets.base import Dataset
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import say
-from featmill.plan import plan, settings_of
+from featmill.plan import options_in, plan, settings_of
 from featmill.settings import options_of, parsed
 from featmill.sources import Source
+from featmill.sources.stamps import stamp_at
 from featmill.table import PathLike, Table
 
 
@@ -50,7 +52,7 @@ def load(table: PathLike | Table, cache_dir: PathLike | None = None, **options: 
     if isinstance(table, str) and not path.is_file():
         name, here = datasets.canonical(table), os.getcwd()
         builds = [b for b in recent_builds(root) if b["folder"] == here]
-        builds = [b for b in builds if datasets.canonical(b["dataset"]) == name]
+        builds = [b for b in builds if datasets.canonical(b["recipe"]["dataset"]) == name]
         if builds:
             opened = _latest(builds, root, options)
             say(f"Opened {opened.path}")
@@ -76,32 +78,42 @@ def restore(path: Path) -> bool:
 
 
 def _latest(builds: list[Record], root: Path, options: dict[str, Any]) -> Table:
-    name = builds[0]["dataset"]
-    own_code = options.pop("featurizer", None)
+    functions = options.pop("featurizer", None)
     matching = [each for each in builds if _matches(each["recipe"], options)]
     chosen = (matching or builds)[0]
-    source, path = chosen["source"], root / "tables" / chosen["table"]
-    if source and not os.path.exists(source):
+    recipe, source, path = chosen["recipe"], chosen["source"], root / "tables" / chosen["table"]
+    name, meta = recipe["dataset"], chosen["meta"]
+    # A user's own dataset lists the same files as the dataset that it extends.
+    like = plan(name if name in datasets.NAMES else datasets.FOR_KIND[chosen["kind"]], {}).dataset
+    listed = None
+    if like.generated or recipe.get("demo"):
+        source = None
+    elif not (listed := _listing(source, like, meta)):
         if not matching:
             raise FeatmillError(f"No {name} table was built with {options}, and {source} is gone.")
         say(f"The source {source} is gone; the table is as it was built.")
         return Table(path)
-    keywords = chosen["options"] | options | ({"featurizer": own_code} if own_code else {})
-    functions = [
-        each for each in chosen["options"].get("featurizer", []) if not os.path.isabs(each)
-    ]
-    if name not in datasets.NAMES or (functions and not own_code):
-        raise FeatmillError(
-            f"The last {name} table was made by your own code, so it cannot be brought up to date "
-            f"by name. Call featmill.build again, or open it as it is by its path: {path}"
-        )
-    dataset = plan(name, keywords).dataset
-    if dataset.own_source() is not None:
-        source = None
-    elif matching and not Source(source, dataset.wants).paths:
-        say(f"The source {source} is empty; the table is as it was built.")
+    if name not in datasets.NAMES or ("featurizer" in recipe and not functions):
+        # Code is never run on the word of the cache.
+        same = all(stamp_at(script).hex() == was for script, was in chosen["scripts"].items())
+        if not (matching and same and (not listed or listed.signature == chosen["signature"])):
+            raise FeatmillError(
+                f"The last {name} table needs your own code to be brought up to date. Build it "
+                f"again, or open it as it is by its path: {path}"
+            )
+        say("The data is unchanged. Your own code, which made the table, is not run again.")
         return Table(path)
-    return build(name, source, cache_dir=root, **keywords)
+    keywords = options_in(recipe) | {"meta": meta, "featurizer": functions} | options
+    built = builder.build(name, source, keywords | {"cache_dir": root}, quiet=True)
+    return Table(*list(built.tables.items())[-1])
+
+
+def _listing(source: str, dataset: Dataset, meta: str | None) -> Source | None:
+    """The source as it is now, unless nothing is left of it."""
+    if not os.path.exists(source):
+        return None
+    listed = Source(source, dataset.wants, [meta] if meta else [])
+    return listed if listed.is_zip or listed.stamps else None
 
 
 def _matches(recipe: dict[str, Any], options: dict[str, Any]) -> bool:

@@ -14,12 +14,14 @@ from featmill.plan import Plan
 from featmill.rows import Fields, Rows
 from featmill.splits import SPLITS
 from featmill.units import twins
+from featmill.versions import foundation
 
 
 class Assembled(NamedTuple):
     data: bytes
     recipe: dict[str, Any]
     rows: int
+    features: list[str]
 
 
 def settled(plan: Plan, fields: Fields) -> tuple[Plan, str | None]:
@@ -94,7 +96,9 @@ def assemble(
         "duplicates": identical,
         "removed": removed,
     }
-    return Assembled(tablefile.encode(columns, metadata), recipe, len(rows))
+    if fingerprints := plan.own_code():
+        metadata["own_code"] = {"fingerprints": fingerprints, "under": foundation()}
+    return Assembled(tablefile.encode(columns, metadata), recipe, len(rows), list(features))
 
 
 def leaks(

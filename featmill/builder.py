@@ -17,9 +17,19 @@ from featmill.cache.records import Receipt, remember
 from featmill.errors import UsageError
 from featmill.locating import open_source
 from featmill.messages import counted, say
-from featmill.plan import Plan, anchored, options_in, plan
-from featmill.settings import configured, option, options_of, path_text, switch, text, whole
+from featmill.plan import OwnCode, Plan, plan
+from featmill.settings import (
+    absolute_path,
+    configured,
+    option,
+    options_of,
+    path_text,
+    switch,
+    text,
+    whole,
+)
 from featmill.sources import Source
+from featmill.sources.stamps import stamp_at
 from featmill.versions import digest, library_versions, package_digest
 
 # Beside the decoder's and the featurizers' own, these decide a table's bytes.
@@ -46,7 +56,8 @@ class Built(NamedTuple):
     report: dict[str, Any]  # what --json prints
 
 
-def build(dataset: Any, source: Any, options: Mapping[str, Any]) -> Built:
+def build(dataset: Any, source: Any, options: Mapping[str, Any], quiet: bool = False) -> Built:
+    """If `quiet`, a build that finds nothing changed says nothing."""
     running = configured(Running, options)
     wanted = plan(dataset, {k: v for k, v in options.items() if k not in options_of(Running)})
     if running.jobs and running.scheduler:
@@ -68,18 +79,24 @@ def build(dataset: Any, source: Any, options: Mapping[str, Any]) -> Built:
         answer["computed"] = 0
     else:
         answer, contents = _work(wanted, listed, root, running, receipt)
+        quiet = False
 
     about = wanted.dataset.about()
-    for note in [*([f"{about['title']}."] if about["synthetic"] else []), *answer["notes"]]:
-        say(note)
     computed, reused = answer["computed"], answer["files"] - answer["computed"]
     work = f" {counted(computed, 'file')} computed, {reused:,} reused." if answer["files"] else ""
-    say(f"{counted(answer['rows'], 'row')}.{work}")
+    if not quiet:
+        title = [f"{about['title']}."] * about["synthetic"]
+        say("\n".join([*title, *answer["notes"], f"{counted(answer['rows'], 'row')}.{work}"]))
+    origin: dict[str, Any] = {
+        "source": listed.location,
+        "signature": listed.signature,
+        "kind": wanted.dataset.kind,
+    }
+    origin["meta"] = getattr(wanted.dataset, "meta", None)
+    origin["scripts"] = {path: stamp_at(path).hex() for path in _scripts(options)}
     tables = {}
     for (name, recipe), data in zip(answer["recipes"].items(), contents, strict=True):
-        again = {"dataset": recipe["dataset"], "source": listed.location, "recipe": recipe}
-        again["options"] = options_in(recipe) | anchored(options)
-        remember(root, name, again)
+        remember(root, name, origin | {"recipe": recipe})
         path = root / "tables" / name
         if copy:
             path = (
@@ -109,7 +126,7 @@ def _work(
     ):
         flow.extract(running.jobs, remote)
     tables = {
-        _table_name(each, table.recipe, source): table
+        _table_name(each, table, source): table
         for each, table in zip(wanted.for_each_table(), flow.tables(), strict=True)
     }
     contents = {name: table.data for name, table in tables.items()}
@@ -131,7 +148,7 @@ def _work(
 
 def _request(wanted: Plan, source: Source) -> str | None:
     """A hash of all that decides the tables beside the files, if all of it can be hashed."""
-    own_code = [each.fingerprint() for each in wanted.featurizers if hasattr(each, "title")]
+    own_code = wanted.own_code()
     if None in own_code or not type(wanted.dataset).__module__.startswith("featmill."):
         return None
     recipes = [each.recipe() for each in wanted.for_each_table()]
@@ -144,11 +161,20 @@ def _libraries(wanted: Plan) -> list[str]:
     return sorted({*_LIBRARIES, *(name for step in steps for name in step.libraries)})  # type: ignore[attr-defined]
 
 
-def _table_name(one: Plan, recipe: dict[str, Any], source: Source) -> str:
+def _table_name(one: Plan, table: Any, source: Source) -> str:
+    recipe = table.recipe
+    # Two functions may have one name, as lambdas do.
+    columns = table.features if one.own_code() else []
     words = [one.dataset.name, *(["synthetic"] if recipe.get("demo") else [])]
     words += [featurizer.tag() for featurizer in one.featurizers]
     stem = re.sub(r"[^A-Za-z0-9_-]+", "_", "-".join(words))[:80]
-    return f"{stem}-{digest(recipe, source.location, one.dataset.outside_files())[:10]}.parquet"
+    return f"{stem}-{digest(recipe, columns, source.location, one.dataset.outside_files())[:10]}.parquet"
+
+
+def _scripts(options: Mapping[str, Any]) -> list[str]:
+    """The files of the featurizers that were given as FILE.py:NAME."""
+    named = [each for each in configured(OwnCode, options).featurizer if isinstance(each, str)]
+    return [absolute_path(each.rpartition(":")[0]) for each in named]
 
 
 def _is_folder(output: str | None, tables: int) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+_WORTH_PANDAS = 100_000  # rows
 _DTYPES = {bool: "?", int: "i8", float: "f8", datetime: "M8[ms]"}
 
 
@@ -49,10 +50,12 @@ def from_list(values: Sequence[Any]) -> pa.Array:
 def to_numpy(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Numbers as they are, null as NaN; anything else as objects, null as None."""
     if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if pa.types.is_boolean(column.type) and not column.null_count:
         return to_numpy(column.cast(pa.uint8())).view(bool)
     if not is_numeric(column):
+        if len(column) > _WORTH_PANDAS and pa.types.is_string(column.type):
+            return column.to_numpy(zero_copy_only=False)
         numbers, values = codes(column)
         return np.array([*values, None], object)[numbers]
     if column.null_count:

@@ -1,6 +1,5 @@
 """A build's options, checked and with their defaults filled in."""
 
-import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ from featmill.featurizers.librosa_features import LibrosaFeatures
 from featmill.featurizers.mfcc import Mfcc
 from featmill.featurizers.pixels import Pixels
 from featmill.selection import Selection
-from featmill.settings import absolute_path, choice, configured, flag, option, options_of, values_of
+from featmill.settings import choice, configured, flag, option, options_of, values_of
 from featmill.splits import Splitting
 
 FEATURIZERS: tuple[type[Featurizer], ...] = (Mfcc, LibrosaFeatures, Brightness, Pixels)
@@ -58,13 +57,17 @@ class Plan:
         """The dataset and every option, as JSON holds them."""
         recipe = {"dataset": self.dataset.name, **self.dataset.recipe()}
         for featurizer in self.featurizers:
-            if title := getattr(featurizer, "title", None):
-                recipe["featurizer"] = [*recipe.get("featurizer", []), title]
+            if featurizer.title:
+                recipe["featurizer"] = [*recipe.get("featurizer", []), featurizer.title]
             else:
                 recipe |= featurizer.recipe()
         for settings in (self.selection, self.splitting, self.fitting):
             recipe |= values_of(settings)
         return {name: _as_lists(value) for name, value in recipe.items()}
+
+    def own_code(self) -> list[str | None]:
+        """The fingerprint of each of the user's featurizers."""
+        return [each.fingerprint() for each in self.featurizers if each.title]
 
     def for_each_table(self) -> list["Plan"]:
         """A plan for each count of MFCCs."""
@@ -168,15 +171,6 @@ def rebuild_command(recipe: Mapping[str, Any]) -> str:
             joint = [f"{flag(name)}={spelt}"] if spelt.startswith("-") else [flag(name), spelt]
             words += [flag(name)] if each is True else joint
     return shlex.join(words)
-
-
-def anchored(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that name files, with absolute paths, for a later build from another folder."""
-    paths = {"meta": absolute_path(options["meta"])} if options.get("meta") else {}
-    functions = configured(OwnCode, options).featurizer
-    if functions and all(isinstance(each, str) for each in functions):
-        return paths | {"featurizer": [os.path.abspath(each) for each in functions]}
-    return paths
 
 
 def _spelt(value: Any) -> str:

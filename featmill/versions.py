@@ -26,6 +26,13 @@ def library_versions(names: Iterable[str]) -> dict[str, str]:
     return {name: _version(re.sub(r"[-.]", "_", name.lower())) for name in names}
 
 
+def foundation() -> str:
+    """What every fingerprint of a user's code depends on, beside that code."""
+    return digest(
+        sys.version_info[:3], library_versions(["numpy"]), code_digest("featmill.usercode")
+    )
+
+
 @cache
 def package_digest() -> str:
     """A hash of all of featmill's source."""
@@ -65,7 +72,7 @@ def _sources() -> dict[str, bytes]:
 @cache
 def _metadata_files() -> dict[str, str]:
     found: dict[str, str] = {}
-    for folder in filter(os.path.isdir, sys.path):
+    for folder in filter(os.path.isdir, (entry or "." for entry in sys.path)):
         for name in os.listdir(folder) if os.access(folder, os.R_OK) else ():
             if name.endswith((".dist-info", ".egg-info")):
                 inner = "METADATA" if name.endswith(".dist-info") else "PKG-INFO"

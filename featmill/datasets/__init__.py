@@ -19,6 +19,7 @@ _CLASSES = {
     "gaussian": "generated.Gaussian",
 }
 NAMES = tuple(_CLASSES)
+FOR_KIND = {"audio": "audio", "image": "images", "table": "csv"}  # those for anyone's data
 
 
 def dataset_named(name: str) -> type[Dataset]:

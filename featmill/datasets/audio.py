@@ -22,4 +22,5 @@ class Recordings(Dataset, Sampling):
 @dataclass(frozen=True)
 class Audio(Recordings, Folders):
     name = "audio"
+    title = "Recordings of your own"
     expects = "WAV, FLAC, OGG or MP3 files"

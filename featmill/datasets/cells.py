@@ -59,6 +59,9 @@ class Cells:
             if not may_be_missing:
                 self.refuse(name, to_numpy(column.is_null()), missing)
             return column
+        self.refuse(
+            name, numbers.ambiguous, "is ambiguous: its comma may mark decimals or thousands"
+        )
         self.refuse(name, numbers.wrong, "is not a number")
         if not may_be_missing:
             self.refuse(name, numbers.missing, missing)
@@ -69,7 +72,7 @@ class Cells:
 
         If `lenient`, a cell that is not a number is null.
         """
-        values, missing, wrong = self.numbers(name)
+        values, missing, wrong, _ = self.numbers(name)
         if lenient:
             missing, wrong = missing | wrong, np.zeros(0, bool)
         known = np.where(missing, 0, values) if missing.any() else values
@@ -92,8 +95,6 @@ class Cells:
             cells = take(sheet.columns[named[name]], rows).to_pylist() if len(rows) else []
             for line, cell in zip(sheet.lines[rows].tolist(), cells, strict=True):
                 what = f"{cell[:40]!r} {fault}" if cell else f"the empty cell {fault}"
-                if not sheet.decimal and re.fullmatch(r"[-+]?\d{1,3},\d{3}", cell):
-                    what = f"{cell!r} is ambiguous: the comma may mark decimals or thousands"
                 place = f"line {line}, column {named[name] + 1} ({name})"
                 self.faults.append(Problem(file, f"{place}: {what}"))
 
@@ -102,7 +103,7 @@ class Cells:
         hashed = np.zeros(sum(self.counts), np.uint64)
         texts = []
         for name in names:
-            values, _, wrong = self.numbers(name)
+            values, _, wrong, _ = self.numbers(name)
             if wrong.any() or max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= 2**53:
                 texts.append(name)
             else:
@@ -149,7 +150,7 @@ def header_names(sheet: Sheet) -> Named:
     for place, title in enumerate(sheet.header or [""] * len(sheet.columns)):
         name = plain_name(title)
         if sheet.header and re.fullmatch(r"|unnamed:_\d+", name):
-            values, missing, _ = numbers_in(sheet.columns[place], sheet.decimal)
+            values, missing, *_ = numbers_in(sheet.columns[place], sheet.decimal)
             counts = not named and (values == np.rint(values)).all()
             if missing.all() or (counts and not len(repeated(values))):
                 continue

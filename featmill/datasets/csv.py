@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from featmill.datasets.tabular import SheetDecoder, Tabular
+from featmill.messages import listed
 from featmill.settings import choice, option
 
 if TYPE_CHECKING:
+    from featmill.datasets.base import Catalog, Extracted
     from featmill.datasets.cells import Cells
+    from featmill.rows import Rows
 
 
 @dataclass(frozen=True)
 class Csv(Tabular):
     name = "csv"
+    title = "A table of your own"
     expects = "a .csv or .tsv file"
     all_numeric = False
 
@@ -24,6 +28,14 @@ class Csv(Tabular):
 
     def decoder(self) -> SheetDecoder:
         return SheetDecoder(self.encoding, self.header)
+
+    def rows(self, catalog: Catalog, extracted: Extracted) -> Rows:
+        rows = super().rows(catalog, extracted)
+        label = self.label_among(rows.fields)
+        unused = [name for name in rows.fields if name not in (label, "split", "source_id")]
+        if unused and not self.columns:
+            extracted.notes.append(f"Not features: {listed(unused)}. --columns chooses others.")
+        return rows
 
     def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:
         return [name for name in candidates if cells.numbers(name).mostly]

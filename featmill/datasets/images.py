@@ -51,6 +51,7 @@ class Digits(Pictures):
 @dataclass(frozen=True)
 class Images(Pictures, Folders):
     name = "images"
+    title = "Images of your own"
     expects = "images in a folder per class"
 
     def files(self, source: Source) -> list[str]:

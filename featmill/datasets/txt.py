@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Txt(Tabular):
     name = "txt"
+    title = "Rows of your own"
     expects = "training.txt, development.txt and testing.txt"
     one_file = ""
 

@@ -49,7 +49,7 @@ class Extraction:
         decoding = fingerprint_of(decoder), code_digest("featmill.extraction.batch")
         for featurizer in featurizers:
             if (fingerprint := featurizer.fingerprint()) is None:
-                self._uncached(featurizer, getattr(featurizer, "why_uncached", ""))
+                self._uncached(featurizer, featurizer.why_uncached)
             folder = root / "features" / digest(decoding, fingerprint) if fingerprint else None
             self.shelves.append(Shelf(folder, featurizer.about(), read_only))
 

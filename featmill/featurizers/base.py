@@ -35,6 +35,10 @@ class Featurizer:
     libraries: ClassVar[tuple[str, ...]] = ("numpy",)  # those that decide its numbers
     holds_gil: ClassVar[bool] = False  # whether it needs processes to use several cores
 
+    # Not fields: only a user's function has them.
+    title = ""
+    why_uncached = ""
+
     def __call__(self, item: Any) -> np.ndarray:
         """One decoded file's rows. A row may have any shape; it is flattened into columns."""
         raise NotImplementedError
@@ -69,8 +73,8 @@ class Featurizer:
 
     def about(self) -> str:
         """What its blocks are, for messages and `featmill cache list`."""
-        if title := getattr(self, "title", ""):
-            return title
+        if self.title:
+            return self.title
         recipe = self.recipe()
         recipe.pop(self.name, None)
         return " ".join([self.name, *(f"{key}={value}" for key, value in recipe.items())])

@@ -10,9 +10,12 @@ import numpy as np
 
 from featmill.kernels.compiler import compiled
 
-LOUDNESS_POWER = 0.25
-FLOOR_DECIBELS = 50.0
-CHANNEL_SHARE = 0.5
+DECIBEL = math.log(10) / 10  # in log energy
+LOUDNESS_POWER = 0.25  # near the ear's own law of loudness
+CHANNEL_SHARE = 0.5  # a word's mean cepstrum is partly voice and microphone, partly the word
+# Silence is what lies just above the quietest tenth of the frames, within these bounds of the peak.
+QUIET_SHARE, MARGIN, FADE = 0.1, 2 * DECIBEL, 3 * DECIBEL
+LOWEST_GATE, HIGHEST_GATE = -60 * DECIBEL, -30 * DECIBEL
 
 
 @compiled
@@ -39,20 +42,33 @@ def moments(frames: np.ndarray, bounds: np.ndarray, rows: np.ndarray) -> None:
 
 
 @compiled
+def _weigh(levels: np.ndarray) -> float:
+    """Turn log energies into weights, by loudness and with none for silence. Gives their sum."""
+    peak = -np.inf
+    for t in range(len(levels)):
+        peak = max(peak, levels[t])
+    low, high = LOWEST_GATE, HIGHEST_GATE
+    for _ in range(10):  # bisection finds the quantile without sorting
+        gate, quiet = (low + high) / 2, 0
+        for t in range(len(levels)):
+            quiet += levels[t] - peak + MARGIN < gate
+        low, high = (low, gate) if quiet > QUIET_SHARE * len(levels) else (gate, high)
+    total = 0.0
+    for t in range(len(levels)):
+        level = levels[t] - peak
+        levels[t] = math.exp(LOUDNESS_POWER * level) * min(max((level - low) / FADE, 0.0), 1.0)
+        total += levels[t]
+    return total
+
+
+@compiled
 def segments(
     frames: np.ndarray, bounds: np.ndarray, weights: np.ndarray, cepstra: int, rows: np.ndarray
 ) -> None:
     """Weighted means over spans of equal weight. `weights` comes in as log energies."""
     spans, columns = rows.shape[1:]
-    floor = 10 ** (-FLOOR_DECIBELS / 10 * LOUDNESS_POWER)
     for r in range(len(rows)):
-        peak = -np.inf
-        for t in range(bounds[r], bounds[r + 1]):
-            peak = max(peak, weights[t])
-        total = 0.0
-        for t in range(bounds[r], bounds[r + 1]):
-            weights[t] = max(math.exp(LOUDNESS_POWER * (weights[t] - peak)) - floor, 0.0)
-            total += weights[t]
+        total = _weigh(weights[bounds[r] : bounds[r + 1]])
         begin = 0.0
         for t in range(bounds[r], bounds[r + 1]):  # a frame on a border is shared between spans
             end = begin + weights[t] * spans / total
@@ -63,7 +79,7 @@ def segments(
                 for c in range(columns):
                     row[c] += share * frame[c]
             begin = end
-        for c in range(cepstra):
+        for c in range(cepstra):  # the first is the level, whose mean is only the gain
             mean = 0.0
             for span in range(spans):
                 mean += rows[r, span, c] / spans

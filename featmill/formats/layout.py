@@ -74,7 +74,6 @@ def find_layout(sample: str, header: str) -> Layout:
         i
         for i in range(first)
         if _used(rows[i][2]) >= width - 1
-        and len(rows[i][2]) >= width
         and (filled[i] > max(1, width // 2) or filled[i] == width or not rows[i][2][0])
     ]
     if not numeric and full:

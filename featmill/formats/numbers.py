@@ -18,12 +18,13 @@ class Numbers(NamedTuple):
     values: np.ndarray  # float64, NaN where a cell is missing or wrong
     missing: np.ndarray  # empty, or NA and the like
     wrong: np.ndarray
+    ambiguous: np.ndarray  # wrong only because its comma may mark decimals or thousands
 
     @property
     def mostly(self) -> bool:
         """Whether this is a column of numbers. A few wrong cells do not make it text."""
-        wrong = np.count_nonzero(self.wrong)
-        return len(self.values) - np.count_nonzero(self.missing) - wrong >= max(wrong, 1)
+        text = np.count_nonzero(self.wrong) - np.count_nonzero(self.ambiguous)
+        return len(self.values) - np.count_nonzero(self.missing) - text >= max(text, 1)
 
 
 def numbers_in(column: pa.Array, decimal: str) -> Numbers:
@@ -33,9 +34,9 @@ def numbers_in(column: pa.Array, decimal: str) -> Numbers:
             column[:100].cast(pa.float64())  # a failing cast is slow on a long column
             values = to_numpy(column.cast(pa.float64()))
             if np.isfinite(values).all():
-                return Numbers(values, *np.zeros((2, len(values)), bool))
+                return Numbers(values, *np.zeros((3, len(values)), bool))
     values = np.full(len(column), np.nan)
-    missing = np.zeros(len(column), bool)
+    missing, ambiguous = np.zeros((2, len(column)), bool)
     rows = np.flatnonzero(_may_be_number(column))
     encoded = take(column, rows).dictionary_encode()
     cells, places = encoded.dictionary, to_numpy(encoded.indices)
@@ -44,7 +45,8 @@ def numbers_in(column: pa.Array, decimal: str) -> Numbers:
     distinct[good] = to_numpy(plain.filter(from_numpy(good)).cast(pa.float64()))
     values[rows] = np.where(np.isinf(distinct), np.nan, distinct)[places]
     missing[rows] = _matching(cells, _MISSING)[places]
-    return Numbers(values, missing, np.isnan(values) & ~missing)
+    ambiguous[rows] = _matching(plain, _GROUPS.format(",", r"\."))[places]
+    return Numbers(values, missing, np.isnan(values) & ~missing, ambiguous)
 
 
 def _may_be_number(column: pa.Array) -> np.ndarray:

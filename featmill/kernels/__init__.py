@@ -38,23 +38,8 @@ class Kernel:
         self._engines: list[Any] = []  # they own the machine code
 
     def __call__(self, *arguments: Argument) -> None:
-        words: list[int] = []
-        kinds = []
-        for argument in arguments:
-            if isinstance(argument, np.ndarray):
-                if not (argument.flags.c_contiguous and argument.dtype.isnative and argument.ndim):
-                    raise TypeError(f"{self._name} takes C-contiguous arrays in native byte order")
-                words += (argument.ctypes.data, *argument.shape)
-                kinds.append((argument.dtype.char, argument.ndim))
-            elif isinstance(argument, float | np.floating):
-                words += struct.unpack("q", struct.pack("d", argument))
-                kinds.append(("d", 0))
-            else:
-                words.append(argument)
-                kinds.append(("q", 0))
-        signature = tuple(kinds)
-        function = self._loaded.get(signature) or self._load(signature)
-        function(struct.pack(f"{len(words)}q", *words))
+        signature, words = signature_of(arguments)
+        (self._loaded.get(signature) or self._load(signature))(words)
 
     def _load(self, signature: Signature) -> Callable[[bytes], None]:
         import llvmlite.binding as llvm
@@ -80,6 +65,25 @@ class Kernel:
         from featmill.kernels.compiler import optimised_module
 
         return target_machine().emit_object(optimised_module(self._module, self._name, signature))
+
+
+def signature_of(arguments: tuple[Argument, ...]) -> tuple[Signature, bytes]:
+    """The arguments' types, and the 64-bit words that a kernel's entry point reads them from."""
+    words: list[int] = []
+    kinds = []
+    for argument in arguments:
+        if isinstance(argument, np.ndarray):
+            if not (argument.flags.c_contiguous and argument.dtype.isnative and argument.ndim):
+                raise TypeError("A kernel takes C-contiguous arrays in native byte order.")
+            words += (argument.ctypes.data, *argument.shape)
+            kinds.append((argument.dtype.char, argument.ndim))
+        elif isinstance(argument, float | np.floating):
+            words += struct.unpack("q", struct.pack("d", argument))
+            kinds.append(("d", 0))
+        else:
+            words.append(argument)
+            kinds.append(("q", 0))
+    return tuple(kinds), struct.pack(f"{len(words)}q", *words)
 
 
 @cache

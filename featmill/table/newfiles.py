@@ -10,11 +10,12 @@ from featmill.errors import BadFile, FeatmillError, Problem, UnreadableFiles, Us
 from featmill.extraction.batch import Batch, run
 from featmill.featurizers import transforms
 from featmill.featurizers.base import joined_features, layout_of
-from featmill.messages import counted, listed
+from featmill.messages import counted, listed, say
 from featmill.parallel import as_finished
 from featmill.plan import Plan, options_in, plan, settings_of
 from featmill.settings import options_of
 from featmill.sources.readers import FolderReader
+from featmill.versions import foundation
 
 _BATCH_FILES = 64
 
@@ -76,15 +77,33 @@ def _plan_of(info: dict[str, Any], functions: Any) -> Plan:
         raise UsageError("The table was built without a featurizer of your own; leave it out.")
     name = recipe["dataset"]
     if name not in datasets.NAMES:
-        name = "audio" if info["kind"] == "audio" else "images"
+        name = datasets.FOR_KIND[info["kind"]]
     known = {
         option for each in settings_of(datasets.dataset_named(name)) for option in options_of(each)
     }
     unneeded = {"meta", "join", "pattern"} | (set() if info["kind"] == "table" else {"encoding"})
     options = {key: value for key, value in options_in(recipe).items() if key in known - unneeded}
     made = plan(name, options | {"featurizer": functions})
-    if len(made.featurizers) != len(info["layouts"]):
-        raise FeatmillError(
-            f"The table was built with these featurizers of yours: {listed(named)}."
-        )
+    if named:
+        _check_same_code(made, named, info["own_code"])
     return made
+
+
+def _check_same_code(made: Plan, named: list[str], built: dict[str, Any]) -> None:
+    titles = [each.title for each in made.featurizers if each.title]
+    if [title.rpartition(":")[2] for title in titles] != [
+        each.rpartition(":")[2] for each in named
+    ]:
+        raise UsageError(f"The table was built with {listed(named)}, not {listed(titles)}.")
+    for title, then, before, now in zip(
+        titles, named, built["fingerprints"], made.own_code(), strict=True
+    ):
+        if before == now:
+            continue
+        # Under another Python, or reached another way, the same code has another fingerprint.
+        if before and now and title == then and built["under"] == foundation():
+            raise FeatmillError(
+                f"{title}, or something that it uses, has changed since the table was built, so "
+                "its rows would not be comparable. Build the table again."
+            )
+        say(f"Cannot check that {title} is still the code that built the table.")

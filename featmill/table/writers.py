@@ -6,9 +6,9 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from featmill.columns import codes, from_list, from_numpy, is_numeric
-from featmill.featurizers.transforms import stacked
+from featmill.columns import codes, from_list, from_numpy, is_numeric, take, to_numpy
 from featmill.kernels import Kernel
 from featmill.messages import inert
 from featmill.parallel import in_order
@@ -46,11 +46,15 @@ def write_csv(table: Table, rows: np.ndarray, file: IO[bytes]) -> None:
 
 
 def write_npz(table: Table, rows: np.ndarray, file: IO[bytes]) -> None:
-    arrays: dict[str, Any] = {"X": stacked([table.column(name)[rows] for name in table.features])}
-    if table.has_labels:
-        labels = table.column("label")[rows]
-        arrays["y"] = labels.astype(str) if labels.dtype == object else labels
-    np.savez(file, **arrays, id=table.column("id")[rows].astype(str), features=table.features)
+    def part(name: str) -> np.ndarray:
+        values = to_numpy(take(table.arrow[name], rows))
+        return values.astype(str) if values.dtype == object else values
+
+    arrays: dict[str, Any] = {
+        "X": np.array([table.column(n)[rows] for n in table.features], float).T
+    }
+    arrays |= {"y": part("label")} if table.has_labels else {}
+    np.savez(file, **arrays, id=part("id"), features=table.features)
 
 
 FORMATS = {"txt": write_txt, "csv": write_csv, "npz": write_npz}
@@ -91,7 +95,14 @@ def _words(block: np.ndarray) -> tuple[np.ndarray, pa.Array]:
     if block.dtype == object:
         return places, from_list([_spreadsheet_text(str(cell)) for cell in block.flat])
     numbers = block.astype(np.float64 if block.dtype.kind == "f" else np.int64).ravel()
-    return places, from_numpy(numbers).cast(pa.string())
+    words = from_numpy(numbers).cast(pa.string())
+    # Arrow gives whole numbers of more than ten digits an exponent.
+    sizes = np.abs(numbers)
+    if (long := (sizes >= 1e10) & (sizes < 1e18)).any():
+        long &= numbers == np.rint(numbers)
+        wholes = from_numpy(numbers[long].astype(np.int64)).cast(pa.string())
+        words = pc.replace_with_mask(words, from_numpy(long), wholes)
+    return places, words
 
 
 def _spreadsheet_text(text: str) -> str:

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench stress
+
+demo: $(VENV)/with-test
+	$(BIN)/python cli.py build audio-mnist --demo --mfcc 40
+	$(BIN)/python cli.py knn audio-mnist --k 1,3,5
+
+test: $(VENV)/with-test
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4
+
+lint: $(VENV)/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/with-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+stress: $(VENV)/with-test
+	$(BIN)/python -m scripts.stress
+
+# Debian's Python has venv but not the module that puts pip in it; an outer pip can stand in.
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV) || ($(PYTHON) -m venv --without-pip $(VENV) \
+		&& $(PYTHON) -m pip --python $(BIN)/python install --quiet pip)
+
+$(VENV)/with-%: pyproject.toml | $(BIN)/pip
+	@echo "Installing featmill[$*] in $(VENV); this takes a minute, once."
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@

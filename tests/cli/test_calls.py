@@ -1,0 +1,51 @@
+import pytest
+
+from featmill.cli import COMMANDS
+from tests.making import invoke, run, spoken_digits
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help_and_json(command):
+    assert "--json" in invoke(command, *["list"] * (command == "cache"), "--help").stdout
+
+
+def test_help_imports_only_click():
+    imported = run("--help", PYTHONPROFILEIMPORTTIME="1").stderr
+    assert "click" in imported
+    assert "featmill.builder" not in imported
+    assert "numpy" not in imported
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--mfcc 0", "--mfcc takes a whole number"),
+        ("--mfcc many", "--mfcc takes a whole number"),
+        ("--fractions 50,20,20", "add up to 100"),
+        ("--split none --fractions 80,20", "--fractions does not apply"),
+        ("--split random --fold 1", "--fold applies only"),
+        ("--split official --fold 5", "--fold takes 0 to 4"),
+        ("--split source", "no split of its own"),
+        ("--label speaker --split speaker", "the label is the speaker"),
+        ("--label gender", "audioMNIST_meta.txt"),
+        ("--where colour=red", "no field 'colour'"),
+        ("--where digit", "takes conditions"),
+        ("--where digit=one", "holds numbers"),
+        ("--librosa rms --filters 20", "only together with --mfcc"),
+        ("--pixels", "does not apply to audio-mnist"),
+        ("--demo", "no SOURCE"),
+        ("--mfcc 3,4 -o t.parquet", "must be a folder"),
+        ("--jobs 0", "--jobs takes"),
+    ],
+)
+def test_wrong_call_exits_2(options, message):
+    done = invoke("build", "audio-mnist", spoken_digits(takes=1), *options.split())
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+def test_results_and_messages_are_apart():
+    done = run("build", "audio-mnist", spoken_digits(), "--fractions", "0.8,0.2")
+    assert done.stdout.endswith(".parquet\n")
+    assert done.stdout.count("\n") == 1
+    assert "Split by speaker: 16 training, 0 development, 4 testing rows." in done.stderr

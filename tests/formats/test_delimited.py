@@ -1,0 +1,140 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import featmill
+from featmill.formats.delimited import read_sheet
+from featmill.formats.numbers import numbers_in
+from tests.making import put
+
+HEADER = ["title", "unit price", "count", "label"]
+ROWS = [
+    ["NA", "1.5", "3", "a"],
+    ["1989", "20.25", "4", "b"],
+    ["Déjà vu, encore", "-3", "5", "a"],
+    ['She said "no"', "1234.5", "6", "b"],
+]
+
+
+def text(rows=None, separator=",", ending="\n"):
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator, lineterminator=ending).writerows(rows or [HEADER, *ROWS])
+    return out.getvalue()
+
+
+def frame(content, **options):
+    return featmill.build("csv", put("t.csv", content), split="none", **options).to_pandas()
+
+
+def each_line(change):
+    return "".join(change(line) + "\n" for line in text().splitlines())
+
+
+COMMAS = [HEADER, *([row[0], row[1].replace(".", ","), *row[2:]] for row in ROWS)]
+SAVED = {
+    "windows-1252": text().encode("cp1252"),
+    "utf-16": text().encode("utf-16"),
+    "byte-order mark": text().encode("utf-8-sig"),
+    "crlf": text(ending="\r\n"),
+    "cr": text(ending="\r"),
+    "no last newline": text().rstrip(),
+    "semicolons": text(separator=";"),
+    "decimal commas": text(COMMAS, ";"),
+    "quoted decimal commas": text(COMMAS),
+    "thousands": text().replace("1234.5", '"1,234.5"'),
+    "thousands with decimal commas": text(COMMAS, ";").replace("1234,5", "1.234,5"),
+    "declared separator": "sep=;\n" + text(separator=";"),
+    "tabs": text(separator="\t"),
+    "trailing separators": each_line(lambda line: line + ",,"),
+    "some trailing separators": each_line(lambda line: line + "," * line.endswith("a")),
+    "blank lines": "\n" + each_line(lambda line: line + "\n \n,,,"),
+    "title": "Prices\nExported 2020, by hand\n\n" + text(),
+    "padded title": "Prices,,,\n,,,\n" + text(),
+    "header case and spaces": text([[f" {name.upper()} " for name in HEADER], *ROWS]),
+    "spaces after commas": each_line(lambda line: ", ".join(line.rsplit(",", 3))),
+    "index": text([["", *HEADER], *([n, *row] for n, row in enumerate(ROWS))]),
+    "index saved twice": text(
+        [["Unnamed: 0", *HEADER], *([n, *row] for n, row in enumerate(ROWS))]
+    ),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_file_as_people_save_it_gives_the_clean_table(form):
+    clean = frame(text())
+    assert clean["title"].tolist() == [row[0] for row in ROWS]
+    assert clean["unit_price"].tolist() == [1.5, 20.25, -3, 1234.5]
+    pd.testing.assert_frame_equal(frame(SAVED[form]), clean)
+
+
+def test_assumed_encoding_is_said_and_can_be_overridden(capsys):
+    frame(SAVED["windows-1252"])
+    assert "read as cp1252" in capsys.readouterr().err
+    polish = text().replace("Déjà", "Łódź").encode("cp1250")
+    assert frame(polish, encoding="cp1250")["title"][2] == "Łódź vu, encore"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b,c\n1,2,3\n\n4,5\n6,7,8\n", "t.csv: line 4, column 3: the row has 2 cells"),
+        ("a,b,c\n1,2,3\n4,5,6,7\n6,7,8\n", "line 3, column 4: the row has 4 cells"),
+        ("1,2\n4,5,6\n6,7,8\n", "line 1, column 3"),
+        ("a,b\n1,2,3\n4,5,6\n", "line 1: the header has 2 names"),
+        ("Title\na,b\n1,2\n\n3,\n", r"line 5, column 2 \(b\): the empty cell"),
+        ("a,b\n1,2\n3,4x\n5,6\n", r"line 3, column 2 \(b\): '4x' is not a number"),
+        ("a,b\n1,2\n3,inf\n5,6\n", "'inf' is not a number"),
+        ("a,b\n1,2\n3,NaN\n5,6\n", "'NaN' is missing"),
+        ('t,b\n"two\nlines",2\nx,?\n', "line 4, column 2"),
+        ('a,t\n1,x\n2,"open\n3,y\n4,z\n', "line 3: a quotation mark is not closed"),
+        ('a,b\n"1,234",1\n"2,500",2\n7,3\n8,4\n', "'1,234' is ambiguous"),
+        ('a,b\n"1,234",1\n"2,500",2\n', "'1,234' is ambiguous"),
+        ("country,2019,2020\nx,5,9\ny,7,4\n", "--header"),
+        ("a,b,label\n1,2,x\n3,4,\n", "line 3, column 3 .* not a label"),
+        ("a,b\n", "no rows"),
+        ("", "empty file"),
+        (b"PK\x03\x04abc", "workbook"),
+    ],
+)
+def test_fault_is_named_with_its_place(content, message):
+    with pytest.raises(featmill.FeatmillError, match=message):
+        frame(content)
+
+
+def test_skip_bad_leaves_out_bad_rows_and_records_them():
+    table = featmill.build(
+        "csv", put("t.csv", "a,b\n1,2\n3\n4,x\n5,6\n7,8"), split="none", skip_bad=True
+    )
+    assert table.xy()[0].tolist() == [[1, 2], [5, 6], [7, 8]]
+    assert len(table.info["skipped"]) == 2
+
+
+def test_codes_keep_their_leading_zeros():
+    assert frame("zip,x\n00501,1\n10001,2\n", columns="x")["zip"].tolist() == ["00501", "10001"]
+
+
+@given(
+    st.integers(2, 5).flatmap(
+        lambda width: st.lists(
+            st.lists(
+                st.floats(allow_nan=False, allow_infinity=False), min_size=width, max_size=width
+            ),
+            min_size=1,
+            max_size=8,
+        )
+    ),
+    st.sampled_from([",", ";", "\t", " ", "|"]),
+    st.booleans(),
+)
+def test_numbers_are_read_exactly(rows, separator, commas):
+    content = text([list(map(repr, row)) for row in rows], separator)
+    content = content.replace(".", ",") if commas and separator in ";\t" else content
+    sheet = read_sheet(content.encode())
+    assert np.array_equal(
+        np.transpose([numbers_in(c, sheet.decimal).values for c in sheet.columns]), rows
+    )

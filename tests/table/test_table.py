@@ -1,0 +1,141 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import featmill
+from featmill import FeatmillError
+from tests.making import ROOT, encoded, put, sound, spoken_digits
+
+
+def test_any_flipped_bit_or_truncation_is_an_error():
+    data = featmill.build("gaussian", samples=5).path.read_bytes()
+    damaged = [data[:n] + bytes([data[n] ^ 1 << n % 8]) + data[n + 1 :] for n in range(len(data))]
+    for content in damaged + [data[:n] for n in range(0, len(data), 37)]:
+        with pytest.raises(FeatmillError):
+            featmill.load(put("t.parquet", content))
+
+
+def test_table_saved_by_another_program_is_refused():
+    path = featmill.build("gaussian").path
+    pd.read_parquet(path).to_parquet("pandas.parquet")
+    pq.write_table(pq.read_table(path)[:9], "arrow.parquet")
+    for other in ("pandas.parquet", "arrow.parquet"):
+        with pytest.raises(FeatmillError, match="[Bb]uild"):
+            featmill.load(other)
+
+
+def test_format_1_opens_whole():
+    table = featmill.load(Path(__file__).with_name("format-1.parquet"))
+    assert table.features == ["size", "colour_blue", "colour_red"]
+    assert table.xy("testing")[0].tolist() == [[2, 0, 0]]
+    assert table.xy()[1].tolist() == ["a", "b", "a", "b"]
+    assert table.featurize(put("new.csv", "colour,size\nred,\n")).tolist() == [[0.5, 0, 1]]
+
+
+def test_name_opens_the_last_table_and_brings_it_up_to_date():
+    corpus = spoken_digits()
+    featmill.build("audio-mnist", corpus, mfcc=40)
+    held = featmill.build("audio-mnist", corpus, mfcc=13)
+    put(corpus / "01/9_01_0.wav", encoded(sound(77)))
+    assert featmill.load("audio-mnist").xy()[0].shape == (21, 13)
+    assert featmill.load("audio-mnist", mfcc=20).xy()[0].shape == (21, 20)
+    assert len(held.xy()[0]) == 20
+    corpus.rename("gone")
+    assert featmill.load("audio-mnist", mfcc=40).xy()[0].shape == (20, 40)
+    with pytest.raises(FeatmillError, match="is gone"):
+        featmill.load("audio-mnist", mfcc=7)
+
+
+def test_name_is_particular_to_the_working_folder(monkeypatch):
+    featmill.build("gaussian")
+    monkeypatch.chdir(put("other/file", "").parent)
+    with pytest.raises(FeatmillError, match="featmill build gaussian"):
+        featmill.load("gaussian")
+
+
+def test_output_replaces_only_a_table():
+    for samples in (5, 6):
+        assert (
+            len(featmill.load(featmill.build("gaussian", samples=samples, output="t.parquet").path))
+            == samples
+        )
+    with pytest.raises(FeatmillError, match="not a featmill table"):
+        featmill.build("gaussian", output=put("thesis.parquet", "mine"))
+    assert Path("thesis.parquet").read_text() == "mine"
+    featmill.build("audio-mnist", spoken_digits(), mfcc=[3, 4], output="both")
+    assert len(list(Path("both").iterdir())) == 2
+
+
+def test_users_text_stays_text_in_a_notebook():
+    table = featmill.build("csv", put("t.csv", "<b>x</b>,y\n1,2\n"), split="none")
+    assert "&lt;b&gt;x" in table._repr_html_()
+
+
+def test_script_needs_no_main_guard_and_never_imports_pandas():
+    script = (
+        "import sys, featmill\n"
+        f"X, y = featmill.build('audio-mnist', {str(spoken_digits())!r}).xy('training')\n"
+        "print(X.shape, 'pandas' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
+    assert printed.strip() == "(12, 40) False"
+
+
+@pytest.mark.parametrize(
+    "options", [{"scale": "standard"}, {"pool": "segments", "librosa": "rms", "mfcc": 5}]
+)
+def test_new_recordings_get_the_rows_of_a_build(options):
+    table = featmill.build("audio-mnist", corpus := spoken_digits(), **options)
+    assert np.array_equal(
+        table.featurize([corpus / name for name in table.column("id")[::-1]]), table.xy()[0][::-1]
+    )
+    with pytest.raises(FeatmillError, match=r"empty\.wav: empty file"):
+        table.featurize(put("empty.wav", b""))
+
+
+def test_new_images_must_have_the_tables_size():
+    from PIL import Image
+
+    from benchmarks import inputs
+
+    inputs.mat_files(Path("mat"), 40)
+    table = featmill.build("mat-digits", "mat", pixels=True, scale="minmax")
+    Image.fromarray(inputs.digits(40)[0]).save("same.png")
+    assert np.array_equal(table.featurize("same.png"), table.xy("training")[0][:1])
+    Image.new("L", (14, 56)).save("other.png")
+    with pytest.raises(FeatmillError, match="14 x 56"):
+        table.featurize("other.png")
+
+
+@pytest.mark.parametrize("rows", ["0,0,1,1,1,1,0,1", "0,0,1,1,1,1,0,1,0"])
+def test_new_rows_may_have_a_label_or_not(rows):
+    put("p/training.txt", "0,0,1,1,1,1,0,1,0\n1,10,2,1,1,1,1,1,1\n1,20,3,1,1,1,1,1,0")
+    table = featmill.build("pima", "p", impute="median", scale="standard")
+    assert np.array_equal(table.featurize(put("new.csv", rows)), table.xy()[0][:1])
+    with pytest.raises(FeatmillError, match="needs the 8 columns"):
+        table.featurize(put("new.csv", "1,2,3"))
+
+
+def test_own_code_is_never_run_from_the_cache_and_must_be_the_same_again():
+    code = (
+        "open('ran', 'w').close()\ndef peak(audio, rate):\n    return {'peak': audio.max() * %d}\n"
+    )
+    put("own.py", code % 1)
+    table = featmill.build("audio-mnist", corpus := spoken_digits(), featurizer="own.py:peak")
+    first = corpus / table.column("id")[0]
+    assert np.array_equal(table.featurize(first, "own.py:peak"), table.xy()[0][:1])
+    Path("ran").unlink()
+    assert featmill.load("audio-mnist").path == table.path
+    with pytest.raises(FeatmillError, match="Pass it again"):
+        table.featurize(first)
+    put("own.py", code % 22)
+    with pytest.raises(FeatmillError, match="needs your own code"):
+        featmill.load("audio-mnist")
+    assert not Path("ran").exists()
+    with pytest.raises(FeatmillError, match="has changed"):
+        table.featurize(first, "own.py:peak")
