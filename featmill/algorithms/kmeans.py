@@ -78,7 +78,7 @@ class KMeans(Transformer):
             starts = as_count("n_init", self.n_init)
         randoms = _generators(self.random_state, starts if given is None else 1)
         # Short runs spend their time in Python, where threads only hinder each other.
-        side_by_side = len(randoms) > 1 and cost > WORTH_THREADS / 200
+        side_by_side = len(randoms) > 1 and cost > WORTH_THREADS / 20
 
         def run(start: int) -> Run:
             centres = plus_plus(points, count, randoms[start]) if given is None else given

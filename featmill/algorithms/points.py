@@ -78,7 +78,7 @@ class Clusters:
         cost = points.cost(len(centres))
         self._threads = threads and cost > WORTH_THREADS
         # Parts depend on the data alone, so sums round alike on any number of cores.
-        self._part = -(-len(points.tiles) // min(int(8 * cost / WORTH_THREADS) + 1, 64))
+        self._part = -(-len(points.tiles) // min(int(cost / WORTH_THREADS) + 2, 64))
         self.assign()
 
     @property

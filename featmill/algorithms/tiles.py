@@ -5,9 +5,9 @@ from collections.abc import Callable
 from featmill.kernels.machine import lane_count
 from featmill.parallel import as_finished
 
-# Work is counted in coordinates compared. One core does this many in about 20 ms, and less than
-# that is over before joblib would next look for results.
-WORTH_THREADS = 1.5e9
+# Work is counted in coordinates compared. One core does this many in about 2 ms, and less than
+# that does not repay starting threads.
+WORTH_THREADS = 1.5e8
 
 
 def tile_width(itemsize: int) -> int:

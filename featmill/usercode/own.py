@@ -17,9 +17,9 @@ class OwnFeaturizer(Featurizer):
     name: ClassVar[str] = "featurizer"
     holds_gil: ClassVar[bool] = True
 
-    title: str
-    digest: str | None
-    why_uncached: str
+    title: str = field()
+    digest: str | None = field()
+    why_uncached: str = field()
     program: Program = field(repr=False)
 
     def compute(self, items: Sequence[Any]) -> list[bytes | BadFile]:
