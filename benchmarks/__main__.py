@@ -17,9 +17,7 @@ PARTS = ("headline", "breadth", "algorithms", "analyses", "ten-times")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parser.add_argument(
-        "--work", type=Path, help="keep the inputs (14 GB in all) here between runs"
-    )
+    parser.add_argument("--work", type=Path, help="keep the inputs here between runs")
     parser.add_argument("--corpus", type=Path, help="the headline's 30,000 recordings")
     parser.add_argument("--only", default="", help="breadth: the cases with this in their title")
     parser.add_argument("--slow-peers", action="store_true", help="headline: add the slow peers")
@@ -27,9 +25,8 @@ def main() -> None:
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}")
     compileall.compile_dir(Path(featmill.__file__).parent, quiet=1)  # as pip does for the peers
-    print(
-        f"{cores()} cores of {processor()[0]}, {platform.system()}, Python {platform.python_version()}"
-    )
+    system = f"{platform.system()}, Python {platform.python_version()}"
+    print(f"{cores()} cores of {processor()[0]}, {system}")
     with tempfile.TemporaryDirectory() as scratch:
         work = (given.work or Path(scratch)).resolve()
         runs = {

@@ -157,8 +157,8 @@ def _request(wanted: Plan, source: Source) -> str | None:
 
 
 def _libraries(wanted: Plan) -> list[str]:
-    steps = [wanted.dataset, wanted.dataset.decoder(), *wanted.featurizers]
-    return sorted({*_LIBRARIES, *(name for step in steps for name in step.libraries)})  # type: ignore[attr-defined]
+    steps: list[Any] = [wanted.dataset, wanted.dataset.decoder(), *wanted.featurizers]
+    return sorted({*_LIBRARIES, *(name for step in steps for name in step.libraries)})
 
 
 def _table_name(one: Plan, table: Any, source: Source) -> str:
@@ -168,7 +168,8 @@ def _table_name(one: Plan, table: Any, source: Source) -> str:
     words = [one.dataset.name, *(["synthetic"] if recipe.get("demo") else [])]
     words += [featurizer.tag() for featurizer in one.featurizers]
     stem = re.sub(r"[^A-Za-z0-9_-]+", "_", "-".join(words))[:80]
-    return f"{stem}-{digest(recipe, columns, source.location, one.dataset.outside_files())[:10]}.parquet"
+    unique = digest(recipe, columns, source.location, one.dataset.outside_files())
+    return f"{stem}-{unique[:10]}.parquet"
 
 
 def _scripts(options: Mapping[str, Any]) -> list[str]:

@@ -81,6 +81,16 @@ def take(column: Any, rows: np.ndarray) -> Any:
     return column[rows] if isinstance(column, np.ndarray) else column.take(from_numpy(rows))
 
 
+def letters_of(column: pa.Array) -> np.ndarray:
+    """The bytes of a text column's cells, end to end."""
+    return np.frombuffer(column.buffers()[2] or b"", np.uint8)
+
+
+def offsets_of(column: pa.Array) -> np.ndarray:
+    """Where each cell starts in `letters_of`, and where the last one ends."""
+    return np.frombuffer(column.buffers()[1], np.int32, len(column) + 1, 4 * column.offset)
+
+
 def is_numeric(column: pa.Array) -> bool:
     return pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
 

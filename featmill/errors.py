@@ -21,7 +21,7 @@ class BadFile(FeatmillError):
 
 
 class FeaturizerFailed(BadFile):
-    """A user's featurizer raised on a file. The fault is in the code, so the build stops at once."""
+    """A user's featurizer raised on a file. The fault is in the code, so the build stops."""
 
 
 class Problem(NamedTuple):

@@ -31,7 +31,8 @@ def as_finished(
     processes: bool = False,
 ) -> Iterator[Result]:
     """`function` of each task, in any order. Threads suit kernels, which release the GIL."""
-    if len(tasks) < 2 or (jobs := min(jobs or cores(), len(tasks))) < 2:
+    jobs = min(jobs or cores(), len(tasks)) if len(tasks) > 1 else 1
+    if jobs == 1:
         yield from map(function, tasks)
     else:
         yield from (_in_processes if processes else _in_threads)(function, tasks, jobs)

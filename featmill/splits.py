@@ -124,7 +124,7 @@ def dealt(
     from featmill.units import deal
 
     units = units_of(rows, groups, twins)
-    if (found := np.count_nonzero(np.bincount(units))) < len(shares):
+    if (found := int(np.count_nonzero(np.bincount(units)))) < len(shares):
         tied = " or ".join([*(f"one {name}" for name in groups), "identical content"])
         raise FeatmillError(
             f"Too few units for {len(shares)} parts: {counted(len(rows), 'row')} in "

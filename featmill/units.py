@@ -9,7 +9,7 @@ def link(count: int, keys: Iterable[np.ndarray]) -> np.ndarray:
     """Each row's unit, as its first row. Rows that share any key are linked; -1 links nothing."""
     rows = np.arange(count)
     keys = [np.where(key < 0, key.max(initial=0) + 1 + rows, key) for key in keys]
-    units, before = rows, None
+    units, before = rows, rows[:0]
     while keys and not np.array_equal(units, before):
         before = units
         for key in keys:

@@ -16,7 +16,8 @@ def problems(*words):
 
 
 def test_every_problem_of_a_corpus_at_once():
-    assert not problems("audio-mnist", corpus := spoken_digits())
+    corpus = spoken_digits()
+    assert not problems("audio-mnist", corpus)
     put(corpus / "01/0_01_0.wav", b"")
     put(corpus / "02/0_02_0.wav", encoded(np.zeros(500), 8000))
     (corpus / "03/1_03_1.wav").unlink()

@@ -7,9 +7,6 @@ entry for every lane; those beyond the last point have weight 0.
 Labels are held as floats, so that they can share the distances' lanes.
 """
 
-# numba's type hints count the typing context among an intrinsic's arguments.
-# mypy: disable-error-code="call-arg, var-annotated"
-
 from typing import Any
 
 import numpy as np

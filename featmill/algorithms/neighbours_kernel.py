@@ -11,9 +11,6 @@ measured in float64 and offered to the query's heap, which has the worst (distan
 `power` is 2 for Euclidean distance and 1 for Manhattan.
 """
 
-# numba's type hints count the typing context among an intrinsic's arguments.
-# mypy: disable-error-code="call-arg, var-annotated"
-
 from typing import Any
 
 import numpy as np

@@ -5,9 +5,6 @@ vector, which LLVM spreads over several registers. Rows stay as they are, (rows,
 each of their coordinates is repeated across the lanes.
 """
 
-# numba's type hints count the typing context among an intrinsic's arguments.
-# mypy: disable-error-code="call-arg, var-annotated"
-
 from typing import Any
 
 from llvmlite import ir
@@ -42,7 +39,9 @@ def _across_tile(element: Any) -> Wide:
 
 def _load(array: Any, lanes: Wide) -> Any:
     def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        return builder.load(address(context, builder, array, *given, lanes.count), align=1)
+        return builder.load(
+            address(context, builder, array, given[0], given[1], lanes.count), align=1
+        )
 
     return lanes(array, types.intp), generate
 

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -71,10 +72,8 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    try:
+    with suppress(KeyboardInterrupt):
         featmill(prog_name="featmill")
-    except KeyboardInterrupt:
-        pass
     sys.exit(_INTERRUPTED)
 
 

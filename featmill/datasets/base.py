@@ -182,13 +182,6 @@ def is_below(root: str, path: str) -> bool:
     return not root or path.startswith(root + "/")
 
 
-def typed(texts: Sequence[str | None]) -> Sequence[Any]:
-    """Whole numbers if that is what all of these are, as written; otherwise the texts."""
-    distinct = {each for each in texts if each is not None}
-    plain = (t.isascii() and t.isdigit() and len(t) < 19 and t == str(int(t)) for t in distinct)
-    return [None if each is None else int(each) for each in texts] if all(plain) else texts
-
-
 def split_names(values: Sequence[Any], ids: Sequence[str]) -> list[str]:
     """`train`, `Val` and the like as the names of our splits."""
     spelt = {value: SPELLINGS.get(str(value).strip().lower(), "") for value in set(values)}

@@ -119,12 +119,10 @@ class Cells:
 
     def _has_leading_zeros(self, name: str) -> bool:
         column = self.text(name)
-        longer = to_numpy(pc.binary_length(column)) > 1
-        return longer.any() and bool(
-            pc.any(
-                pc.match_substring_regex(column.filter(pc.starts_with(column, "0")), r"^0\d")
-            ).as_py()
-        )
+        if to_numpy(pc.binary_length(column.drop_null())).max() < 2:
+            return False
+        zeros = column.filter(pc.starts_with(column, "0"))
+        return bool(pc.any(pc.match_substring_regex(zeros, r"^0\d")).as_py())
 
     def _numbers(self, name: str) -> Numbers:
         parts = [

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from featmill.datasets.base import Catalog, Dataset
 from featmill.datasets.folders import ClassFolders, Folders
+from featmill.datasets.layouts import Layout
 from featmill.errors import BadFile, Problem
 from featmill.formats.image import PICTURES, ImageDecoder, Resizing
 from featmill.splits import SPELLINGS, SPLITS
@@ -55,7 +56,7 @@ class Images(Pictures, Folders):
     expects = "images in a folder per class"
 
     def files(self, source: Source) -> list[str]:
-        """Text files are images only where they are the most, since notes and labels are text too."""
+        """Text files are images only where they are the most: notes and labels are text too."""
         paths = super().files(source)
         certain = [path for path in paths if not path.lower().endswith((".txt", ".csv"))]
         if 2 * len(certain) >= len(paths):
@@ -86,16 +87,16 @@ class Mnist1100(Digits, ClassFolders):
             or (path.startswith(splits) and not path.lower().endswith((".txt", ".csv")))
         ]
 
-    def layout(self, paths: list[str], source: Source) -> tuple[str, Any]:
-        root, describe = super().layout(paths, source)
+    def layout(self, paths: list[str]) -> Layout:
+        roots, describe = super().layout(paths)
 
         def digit(name: str) -> Any:
-            values = describe(name)
+            values = describe(name) or {}
             if values.get("label") not in _DIGITS:
                 raise BadFile("its place gives no label: it is not in a folder named 0 to 9")
             return values
 
-        return root, digit
+        return Layout(roots, digit)
 
     def decoder(self) -> ImageDecoder:
         return ImageDecoder(self.resize, side=28)

@@ -64,7 +64,7 @@ def joined(
             [n if there else None for n, there in zip(names, found, strict=True)]
         )
     gaps = [Problem(catalog.ids[i], f"not in {file}") for i in np.flatnonzero(~found)]
-    notes = [f"{file} is not UTF-8; it was read as {sheet.assumed}."] if sheet.assumed else []
+    notes = [sheet.assumption(file)] if sheet.assumed else []
     return replace(catalog, fields=fields, gaps=[*catalog.gaps, *gaps], notes=notes)
 
 
@@ -77,7 +77,8 @@ def _rows_of_files(catalog: Catalog, cells: Cells, key: str) -> list[list[int]]:
     for name, column in catalog.fields.items():
         if plain_name(name) == key and key != "label":
             return [rows.get(_folded(value), []) for value in column.to_pylist()]
-    matches, users = [], {}
+    matches: list[list[int]] = []
+    users: dict[str, str] = {}
     for path, name in zip(catalog.paths, catalog.ids, strict=True):
         parts = path.casefold().split("/")
         endings = ["/".join(parts[start:]) for start in range(len(parts))]
@@ -85,7 +86,7 @@ def _rows_of_files(catalog: Catalog, cells: Cells, key: str) -> list[list[int]]:
         spelling = next((each for each in spellings if each in rows), "")
         if spelling and users.setdefault(spelling, name) != name:
             raise FeatmillError(
-                f"{key} {spelling!r} fits both {users[spelling]} and {name}. Give their folders too."
+                f"{key} {spelling!r} fits both {users[spelling]} and {name}. Add their folders."
             )
         matches.append(rows.get(spelling, []))
     if not any(matches) and any("/" in value for value in rows):  # paths from above the source

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xxhash import xxh3_64_digest
 
@@ -84,7 +84,8 @@ class MatDigits(Digits):
         from featmill.columns import from_list
 
         files, student = self._chosen(source)
-        paths, splits, labels, hints, bad = [], [], {}, {}, []
+        paths, splits, hints, bad = [], [], {}, []
+        labels: dict[str, Any] = {}
         for file, path in sorted(files.items(), key=lambda item: item[1]):
             if file.is_labels or (self.digits and file.digit not in (None, *self.digits)):
                 continue

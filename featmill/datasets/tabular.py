@@ -14,7 +14,7 @@ from featmill.errors import BadFile, FeatmillError, Problem, UsageError
 from featmill.featurizers.base import Featurizer
 from featmill.featurizers.fitting import Imputing
 from featmill.formats import Decoder
-from featmill.formats.text import encoding_name
+from featmill.formats.text import Encoding
 from featmill.messages import listed
 from featmill.rows import Features, Rows
 from featmill.settings import option, several, text
@@ -50,7 +50,7 @@ class WholeSheet(Featurizer):
 
 
 @dataclass(frozen=True)
-class Tabular(Dataset, Imputing, Grouping):
+class Tabular(Dataset, Imputing, Grouping, Encoding):
     kind = "table"
     one_row_per_file = False
     one_file: ClassVar[str] = r".*\.(csv|tsv)"  # the names of a file that holds every row
@@ -61,7 +61,6 @@ class Tabular(Dataset, Imputing, Grouping):
     columns: tuple[str, ...] = option(
         (), several(lambda name: plain_name(text(name))), "A,B", "The columns that are features."
     )
-    encoding: str | None = option(None, encoding_name, "NAME", "The encoding of text files.")
 
     def wants(self, name: str) -> object:
         return _split_of(name) or re.fullmatch(self.one_file, name, re.IGNORECASE)
@@ -179,9 +178,7 @@ class Tabular(Dataset, Imputing, Grouping):
         sheets, named = list(map(Sheet.from_bytes, extracted.own)), []
         for file, sheet in zip(files, sheets, strict=True):
             if sheet.assumed:
-                extracted.notes.append(
-                    f"{file} is not UTF-8; it was read as {sheet.assumed}. --encoding names another."
-                )
+                extracted.notes.append(sheet.assumption(file))
             try:
                 named.append(self.names(sheet, labelled))
             except BadFile as error:

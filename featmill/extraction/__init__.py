@@ -119,7 +119,7 @@ class Extraction:
         most: int | None = None,
     ) -> list[Batch]:
         groups: list[list[str]] = []
-        room, most = 0, most or _BATCH_FILES
+        room, most = 0, min([most or _BATCH_FILES, *(f.batch_files for f in self._featurizers)])
         for path, size in zip(paths, map(self._source.size, paths), strict=True):
             if room < size or not groups or len(groups[-1]) == most:
                 groups.append([])

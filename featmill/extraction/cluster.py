@@ -54,8 +54,8 @@ def _connected(distributed: Any, address: str) -> Any:
             return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError, KeyError) as error:
         raise FeatmillError(
-            f"Cannot reach a Dask scheduler at {address} ({error}). Start one with `dask scheduler`, "
-            "or leave --scheduler out."
+            f"Cannot reach a Dask scheduler at {address} ({error}). "
+            "Start one with `dask scheduler`, or leave --scheduler out."
         ) from None
 
 

@@ -34,6 +34,7 @@ class Featurizer:
     kind: ClassVar[str]  # of the datasets that it applies to
     libraries: ClassVar[tuple[str, ...]] = ("numpy",)  # those that decide its numbers
     holds_gil: ClassVar[bool] = False  # whether it needs processes to use several cores
+    batch_files: ClassVar[int] = 250  # the most that one task takes
 
     # Not fields: only a user's function has them.
     title = ""

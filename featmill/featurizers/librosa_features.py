@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from featmill.errors import BadFile
 from featmill.featurizers.pooling import Pooled
 from featmill.settings import choice, option, several
 
@@ -29,39 +25,20 @@ def _names(value: Any) -> tuple[str, ...]:
 class LibrosaFeatures(Pooled):
     name = "librosa"
     libraries = ("numpy", "scipy", "numba", "librosa")
-    holds_gil = True
+    batch_files = 8
 
     librosa: tuple[str, ...] = option((), _names, "NAMES", f"librosa's {', '.join(_WIDTHS)}.")
 
-    def compute(self, items: Sequence[Recording]) -> list[bytes | BadFile]:
-        import librosa.feature  # noqa: F401 (loads the BLAS that is then held to one thread)
-
-        # A matrix product's sums depend on how many threads share it.
-        with _blas().limit(limits=1), warnings.catch_warnings(action="ignore"):
-            return super().compute(items)
-
     def __call__(self, recording: Recording) -> np.ndarray:
-        import librosa
         import numpy as np
-        from librosa import feature
 
-        signal, rate = recording.signal(), recording.rate
-        if not 1e-12 < np.abs(signal).max() < 1e12:
-            signal = signal.astype(np.float64)  # float32 cannot hold its squares
-        spectral = set(self.librosa) - {"zcr", "rms"}
-        spectrum = np.abs(librosa.stft(signal)) if spectral else np.zeros(0)
-        recipes = {
-            "mfcc": lambda: feature.mfcc(S=librosa.power_to_db(_mel_bank(rate) @ spectrum**2)),
-            "chroma": lambda: feature.chroma_stft(S=spectrum**2, sr=rate),
-            "centroid": lambda: feature.spectral_centroid(S=spectrum, sr=rate),
-            "rolloff": lambda: feature.spectral_rolloff(S=spectrum, sr=rate),
-            "zcr": lambda: feature.zero_crossing_rate(signal),
-            "rms": lambda: feature.rms(y=signal, dtype=signal.dtype),
-        }
-        frames = np.vstack([recipes[name]() for name in self.librosa]).T.astype("f", order="C")
+        from featmill.featurizers.librosa_frames import Frames
+
+        of = Frames(recording.signal(), recording.rate)
+        frames = np.vstack([getattr(of, name)() for name in self.librosa]).T.astype("f", order="C")
         loudness = np.zeros(len(frames))
         if self.pool == "segments":
-            loudness = 2 * np.log(recipes["rms"]()[0].astype(np.float64) + 1e-300)
+            loudness = 2 * np.log(of.rms()[0].astype(np.float64) + 1e-300)
         cepstra = _WIDTHS["mfcc"] if "mfcc" in self.librosa else 0
         return self.pooled(frames, np.array([0, len(frames)]), loudness, cepstra)
 
@@ -73,18 +50,3 @@ class LibrosaFeatures(Pooled):
                 for number in range(_WIDTHS[name])
             ]
         )
-
-
-@lru_cache(maxsize=4)
-def _mel_bank(rate: int) -> np.ndarray:
-    """librosa would make it anew for each recording, which takes longer than using it."""
-    import librosa
-
-    return librosa.filters.mel(sr=rate, n_fft=2048)
-
-
-@lru_cache(maxsize=1)
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

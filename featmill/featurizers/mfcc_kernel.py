@@ -101,7 +101,7 @@ def cepstra(
 
 
 @compiled
-def _exponent(frame: np.ndarray) -> int:
+def _exponent(frame: np.ndarray) -> Any:
     """The power of two that a frame is divided by: 16-bit full scale, or its largest float's."""
     if frame.itemsize == 2:
         return 15

@@ -30,7 +30,8 @@ def fit(
         fitted["impute"] = {n: _median(n, c[training]) for n, c in _numeric(features).items()}
         features = _imputed(features, fitted["impute"])
     if settings.outliers != "none":
-        spreads = {n: _spread(c[training], "standard") for n, c in _numeric(features).items()}
+        rows = slice(None) if training.all() else training
+        spreads = {n: _spread(c[rows], "standard") for n, c in _numeric(features).items()}
         fitted["outliers"] = spreads
         far = np.zeros(len(training), bool)
         for column in _scaled({n: features[n] for n in spreads}, spreads).values():

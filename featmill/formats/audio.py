@@ -14,9 +14,8 @@ from featmill.settings import option, whole
 if TYPE_CHECKING:
     from featmill.formats.recording import Recording
 
-# The last three cannot be decoded. They are listed to be named as bad, not passed over.
-SUFFIXES = (".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff")
-SUFFIXES += (".m4a", ".aac", ".wma")
+_READABLE = (".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff")
+SUFFIXES = (*_READABLE, ".m4a", ".aac", ".wma")  # these are named as bad, not passed over
 
 
 @dataclass(frozen=True)

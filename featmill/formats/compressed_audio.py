@@ -76,7 +76,7 @@ def _check_ogg(content: Any) -> None:
 
 
 def _check_mp3(content: Any) -> bool:
-    """Whether this is an MP3. If so, its last frame must be whole and none that it counts missing."""
+    """Whether this is an MP3. If so, it must have every frame that it counts, whole."""
     position, frames, promised = 0, 0, 0
     if (tag := bytes(content[:10])).startswith(b"ID3"):
         position = 10 + sum(byte << 7 * place for place, byte in enumerate(tag[:5:-1]))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from featmill import limits
-from featmill.columns import from_numpy, take, to_numpy
+from featmill.columns import from_numpy, letters_of, offsets_of, take, to_numpy
 from featmill.errors import BadFile
 from featmill.formats import check_is_data
 from featmill.formats.layout import Layout, find_layout, rows_of
@@ -39,6 +39,9 @@ class Sheet:
         if self.ragged:
             raise BadFile(self.ragged[0])
         return self
+
+    def assumption(self, file: str) -> str:
+        return f"{file} is not UTF-8; it was read as {self.assumed}. --encoding names another."
 
     def to_bytes(self) -> bytes:
         facts = {"sheet": json.dumps([self.header, self.decimal, self.assumed, self.ragged])}
@@ -105,12 +108,12 @@ def _regular(data: bytes, start: int, layout: Layout) -> tuple[list[pa.Array], n
     if quoted and data.find(layout.separator.encode() + b' "', start, start + _SAMPLE_BYTES) >= 0:
         return None
     try:
-        columns = _parse(pa.py_buffer(data)[start:], layout.separator, layout.cells, quoted)
+        columns = _parse(pa.py_buffer(data)[start:], layout.separator, layout.cells, False)
     except pa.ArrowInvalid:
         return None
-    if quoted and any(b"\n" in (raw := _raw(c)) or b"\r" in raw for c in columns):
+    if quoted and any(_has_line_break(column) for column in columns):
         return None
-    if any(map(_raw, columns[layout.width :])):
+    if any(len(letters_of(column)) for column in columns[layout.width :]):
         return None
     return columns[: layout.width], np.arange(len(columns[0]), dtype=np.int32) + (
         layout.lines_above + 1
@@ -137,13 +140,13 @@ def _tidied(text: str, layout: Layout, ragged: list[str]) -> tuple[list[pa.Array
     return columns, np.array(lines, np.int32)
 
 
-def _parse(data: pa.Buffer, separator: str, width: int, quoted: bool) -> list[pa.Array]:
+def _parse(data: pa.Buffer, separator: str, width: int, multiline: bool) -> list[pa.Array]:
     names = [str(number) for number in range(width)]
     table = pyarrow.csv.read_csv(
         data,
         pyarrow.csv.ReadOptions(column_names=names, block_size=max(1 << 22, width << 10)),
         pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
+            delimiter=separator, newlines_in_values=multiline, ignore_empty_lines=False
         ),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()), check_utf8=False
@@ -152,15 +155,19 @@ def _parse(data: pa.Buffer, separator: str, width: int, quoted: bool) -> list[pa
     return [column.combine_chunks() for column in table.columns]
 
 
-def _raw(column: pa.Array) -> bytes:
-    return bytes(column.buffers()[2] or b"")
+def _has_line_break(column: pa.Array) -> bool:
+    letters = letters_of(column)
+    return letters.min(initial=255) <= 13 and bool(((letters == 10) | (letters == 13)).any())
 
 
 def _may_be_padded(column: pa.Array) -> bool:
-    """Whether it has any byte that is a blank, a control character or not ASCII."""
-    return np.frombuffer(column.buffers()[2] or b"", np.int8).min(initial=127) <= 32
+    """Whether a cell begins or ends with a blank, a control character or one that is not ASCII."""
+    letters, offsets = letters_of(column).view(np.int8), offsets_of(column)
+    if letters.min(initial=127) > 32:
+        return False
+    return any(letters.take(ends, mode="clip").min() <= 32 for ends in (offsets, offsets - 1))
 
 
 def _ragged(line: int, cells: int, width: int) -> str:
-    column = min(cells, width) + 1
-    return f"line {line}, column {column}: the row has {cells} cells, but the table has {width} columns"
+    place = f"line {line}, column {min(cells, width) + 1}"
+    return f"{place}: the row has {cells} cells, but the table has {width} columns"

@@ -5,6 +5,8 @@ the text is certain: ASCII, one kind of separator, no empty cell, rows of one le
 short enough for one multiplication or division to round them correctly.
 """
 
+from typing import Any
+
 import numpy as np
 
 from featmill.kernels.compiler import compiled, inlined
@@ -14,7 +16,7 @@ POWERS = np.array([float(10**n) for n in range(23)])  # those that float64 holds
 
 
 @inlined
-def _byte(text: np.ndarray, at: int) -> int:
+def _byte(text: np.ndarray, at: int) -> Any:
     return np.int64(text[np.uint64(at)]) if at < len(text) else LF
 
 
@@ -29,7 +31,7 @@ def _ends_line(byte: int) -> bool:
 
 
 @inlined
-def _is_digit(byte: int) -> bool:
+def _is_digit(byte: int) -> np.bool:
     return np.uint64(byte - ZERO) < np.uint64(10)
 
 

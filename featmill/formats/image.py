@@ -14,8 +14,8 @@ from featmill.settings import option, several, whole
 if TYPE_CHECKING:
     import numpy as np
 
-PICTURES = (".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp")
-PICTURES += (".pgm", ".ppm", ".pbm", ".heic", ".avif")  # the last two, to be named as unreadable
+_READABLE = (".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".pgm")
+PICTURES = (*_READABLE, ".ppm", ".pbm", ".heic", ".avif")  # the last two are named as bad
 
 
 def _size(value: Any) -> tuple[int, ...]:

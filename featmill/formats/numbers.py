@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmill.columns import from_numpy, take, to_numpy
+from featmill.columns import from_numpy, letters_of, offsets_of, take, to_numpy
 
 _MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|none|\?|-|\.)$"
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -23,8 +23,8 @@ class Numbers(NamedTuple):
     @property
     def mostly(self) -> bool:
         """Whether this is a column of numbers. A few wrong cells do not make it text."""
-        text = np.count_nonzero(self.wrong) - np.count_nonzero(self.ambiguous)
-        return len(self.values) - np.count_nonzero(self.missing) - text >= max(text, 1)
+        text = int(np.count_nonzero(self.wrong) - np.count_nonzero(self.ambiguous))
+        return len(self.values) - int(np.count_nonzero(self.missing)) - text >= max(text, 1)
 
 
 def numbers_in(column: pa.Array, decimal: str) -> Numbers:
@@ -51,8 +51,8 @@ def numbers_in(column: pa.Array, decimal: str) -> Numbers:
 
 def _may_be_number(column: pa.Array) -> np.ndarray:
     """The cells that begin as a number does, or are short enough to mean a missing one."""
-    offsets = np.frombuffer(column.buffers()[1], np.int32, len(column) + 1, 4 * column.offset)
-    first = np.frombuffer(column.buffers()[2] or b" ", np.uint8).take(offsets[:-1], mode="clip")
+    offsets, letters = offsets_of(column), letters_of(column)
+    first = letters.take(offsets[:-1], mode="clip") if len(letters) else 0
     return (np.diff(offsets) <= 4) | (first <= ord("9")) | (first == 0xE2)  # a typographic minus
 
 
@@ -99,7 +99,7 @@ def _shows(cells: pa.Array, mark: str) -> bool:
 
 
 def _has(cells: pa.Array, character: str) -> bool:
-    return bool((np.frombuffer(cells.buffers()[2] or b"", np.uint8) == ord(character)).any())
+    return bool((letters_of(cells) == ord(character)).any())
 
 
 def _matching(cells: pa.Array, pattern: str) -> np.ndarray:

@@ -24,7 +24,7 @@ class Recording:
     def __init__(self, content: Any, rate: int) -> None:
         self.rate = rate
         self._content = memoryview(content) if isinstance(content, bytes) else content
-        self._compressed = None
+        self._compressed: Any = None
         head = content[:64]
         if head[8:12] == b"WAVE" and head[:4] in (b"RIFF", b"RF64"):
             self._wav = layout = wav.parse(self._content)

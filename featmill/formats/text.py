@@ -1,17 +1,24 @@
 """Bytes to text."""
 
 import codecs
+from dataclasses import dataclass
 from typing import Any
 
 from featmill.errors import BadFile
+from featmill.settings import option
 
 
-def encoding_name(value: Any) -> str:
+def _encoding_name(value: Any) -> str:
     try:
         "".encode(value)
         return codecs.lookup(value).name
     except (LookupError, TypeError):
         raise ValueError("takes the name of an encoding, such as utf-8 or cp1252") from None
+
+
+@dataclass(frozen=True)
+class Encoding:
+    encoding: str | None = option(None, _encoding_name, "NAME", "The encoding of text files.")
 
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:

@@ -20,8 +20,8 @@ STEP = 32
 @intrinsic
 def _copy_step(typing: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, given: Any) -> None:
-        letters = builder.load(address(context, builder, source, *given[:2], STEP), align=1)
-        builder.store(letters, address(context, builder, target, *given[2:], STEP), align=1)
+        letters = builder.load(address(context, builder, source, given[0], given[1], STEP), align=1)
+        builder.store(letters, address(context, builder, target, given[2], given[3], STEP), align=1)
 
     return types.void(source, types.intp, target, types.intp), generate
 

@@ -8,7 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmill.columns import codes, from_list, from_numpy, is_numeric, take, to_numpy
+from featmill.columns import (
+    codes,
+    from_list,
+    from_numpy,
+    is_numeric,
+    letters_of,
+    offsets_of,
+    take,
+    to_numpy,
+)
 from featmill.kernels import Kernel
 from featmill.messages import inert
 from featmill.parallel import in_order
@@ -74,8 +83,8 @@ def _write_lines(columns: list[np.ndarray], rows: np.ndarray, file: IO[bytes]) -
             if len(part) < block.shape[1]:
                 block = block.take(part - part[0], axis=1)
             places, words = _words(block)
-            offsets = np.frombuffer(words.buffers()[1], np.int32, len(words) + 1)
-            letters = np.frombuffer(bytes(words.buffers()[2] or b"") + bytes(_SLACK), np.uint8)
+            offsets = offsets_of(words)
+            letters = np.concatenate([letters_of(words), np.zeros(_SLACK, np.uint8)])
             room = len(text) + _SLACK + places.size
             room += 3 * places.size if places.dtype == np.uint8 else offsets[-1]
             before, text, starts = text, np.empty(room, np.uint8), ends.copy()

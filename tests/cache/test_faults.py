@@ -77,7 +77,11 @@ def test_killed_build_is_resumed(number):
 def test_eight_builds_and_a_pruner_share_a_cache():
     corpus = spoken_digits(speakers=6, digits=10, takes=10)
     counts = [13, 13, 20, 20, 40, 40, 40, 5]
-    prune = "from featmill.cache import cache_root, upkeep\nu = upkeep.Upkeep(cache_root())\nwhile True: u.delete(u.prunable(0, None))"
+    prune = (
+        "from featmill.cache import cache_root, upkeep\n"
+        "cache = upkeep.Upkeep(cache_root())\n"
+        "while True: cache.delete(cache.prunable(0, None))"
+    )
     pruner = subprocess.Popen([sys.executable, "-c", prune], cwd=ROOT)
     try:
         builds = [

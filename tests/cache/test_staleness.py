@@ -1,5 +1,6 @@
-"""After each kind of change, a build equals one with an empty cache and computes only the change."""
+"""After any change, a build equals one with an empty cache, and computes only the change."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -176,8 +177,8 @@ def test_changed_code_or_library_recomputes_only_what_it_decides(corpus):
     shutil.copytree(ROOT / "featmill", "copy/featmill")
 
     def computed():
-        code = "from featmill import builder; print(builder.build('audio-mnist', '../corpus', {}).report['computed'])"
-        return int(subprocess.check_output([sys.executable, "-c", code], cwd="copy"))
+        command = [sys.executable, "-m", "featmill", "build", "audio-mnist", corpus, "--json"]
+        return json.loads(subprocess.check_output(command, cwd="copy"))["computed"]
 
     def append(module):
         with open(f"copy/featmill/{module}.py", "a") as file:

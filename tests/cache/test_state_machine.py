@@ -1,6 +1,7 @@
-"""Whatever happened before, a build gives the bytes of a build with an empty cache, or its error."""
+"""Whatever happened before, a build gives the bytes or the error that an empty cache gives."""
 
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -102,9 +103,8 @@ class History(RuleBasedStateMachine):
         try:
             expected = fresh_bytes("audio-mnist", self.source, **options)
         except FeatmillError as error:
-            with pytest.raises(FeatmillError) as raised:
+            with pytest.raises(FeatmillError, match=f"^{re.escape(str(error))}$"):
                 builder.build("audio-mnist", self.source, options | {"cache_dir": self.cache})
-            assert str(raised.value) == str(error)
             return
         built = builder.build("audio-mnist", self.source, options | {"cache_dir": self.cache})
         assert [path.read_bytes() for path in built.tables] == [expected]

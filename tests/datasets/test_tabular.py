@@ -6,7 +6,10 @@ from sklearn.datasets import make_blobs
 import featmill
 from tests.making import invoke, put
 
-KAGGLE = "Pregnancies,Glucose,BloodPressure,SkinThickness,Insulin,BMI,DiabetesPedigreeFunction,Age,Outcome"
+KAGGLE = (
+    "Pregnancies,Glucose,BloodPressure,SkinThickness,Insulin,BMI,"
+    "DiabetesPedigreeFunction,Age,Outcome"
+)
 COLUMNS = [
     "pregnancies",
     "glucose",

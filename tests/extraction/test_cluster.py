@@ -13,7 +13,7 @@ import pytest
 from tests.making import COMMAND, ROOT, encoded, fresh_bytes, put, run, sound, spoken_digits
 
 distributed = pytest.importorskip("distributed")
-OWN = "import time\ndef peak(audio, rate):\n    time.sleep(0.02)\n    return {'peak': float(audio.max())}\n"
+OWN = "import time\ndef peak(audio, rate):\n    time.sleep(0.02)\n    return {'a': audio[0]}\n"
 
 
 class Cluster:

@@ -91,13 +91,7 @@ def test_delimited_text(data):
 
 
 @settings(max_examples=300)
-@given(
-    damaged(
-        [
-            b'{"01": {"age": "30", "recordingdate": "17-06-22-11-04-28", "x": [1]}, "2": {"age": 1e3}}'
-        ]
-    )
-)
+@given(damaged([b'{"01": {"age": "30", "recordingdate": "17-06-22-11-04-28", "x": [1]}, "2": {}}']))
 def test_speaker_metadata(data):
     with suppress(BadFile):
         fields, _ = speaker_fields(data, from_list(["01", "02"]))

@@ -10,7 +10,8 @@ SLOPES = """
 import numpy as np, sys
 from featmill.kernels import Kernel
 out = np.zeros((5, 1), "f")
-Kernel("featmill.featurizers.pooling_kernel", "slopes")(np.arange(5, dtype="f")[:, None].copy(), np.array([0, 5]), out)
+slopes = Kernel("featmill.featurizers.pooling_kernel", "slopes")
+slopes(np.arange(5, dtype="f")[:, None].copy(), np.array([0, 5]), out)
 print(out[2, 0], "numba" in sys.modules)
 """
 
@@ -43,7 +44,8 @@ from featmill.featurizers import cepstra
 from featmill.kernels import compiler, machine, signature_of
 import numpy as np
 def show(*arguments):
-    module = compiler.optimised_module("featmill.featurizers.mfcc_kernel", "cepstra", signature_of(arguments)[0])
+    signature = signature_of(arguments)[0]
+    module = compiler.optimised_module("featmill.featurizers.mfcc_kernel", "cepstra", signature)
     print(machine.target_machine().emit_assembly(module))
 cepstra._KERNEL = show
 cepstra.Cepstra(48_000, 1200, 480, 40, 2048)._run([(np.zeros(9, "h"), 0, 1)])

@@ -25,7 +25,7 @@ def test_table_saved_by_another_program_is_refused():
     pd.read_parquet(path).to_parquet("pandas.parquet")
     pq.write_table(pq.read_table(path)[:9], "arrow.parquet")
     for other in ("pandas.parquet", "arrow.parquet"):
-        with pytest.raises(FeatmillError, match="[Bb]uild"):
+        with pytest.raises(FeatmillError, match=r"[Bb]uild"):
             featmill.load(other)
 
 
