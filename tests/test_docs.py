@@ -1,0 +1,81 @@
+"""The `sh` and `python` blocks of each page run, in order, and its links lead somewhere."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from benchmarks import inputs
+from featmill.datasets.audio_mnist import DEMO
+from tests.making import COMMAND, ROOT, put
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEED_REAL_DATA = {"analyses.md", "datasets.md", "recipes.md"}
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
+def test_examples_run(page, request):
+    zipfile.ZipFile(DEMO).extractall("data/audio-mnist")
+    inputs.digit_folders(Path("data/mnist1100"), 140, "txt")
+    if page.name in NEED_REAL_DATA:
+        shared = request.getfixturevalue("shared")
+        for name in ("mat-digits", "pimadiabetes", "tiger.jpg"):
+            Path("data", name).symlink_to(shared / name)
+        shutil.copyfile(shared / "spotify/spotify.csv", put("data/ml/spotify.csv", ""))
+    else:
+        inputs.split_files(Path("data/pimadiabetes"), 50)
+    put("bin/featmill", f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n').chmod(0o755)
+    # One script runs them all, so that a Python block sees the earlier ones' names and files.
+    script = "\n".join(
+        code
+        if language == "python"
+        else f"__import__('subprocess').run(['sh', '-ec', {code!r}], check=True)"
+        for language, code in blocks(page)
+    )
+    environment = os.environ | {
+        "PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}",
+        "PYTHONPATH": str(ROOT),
+    }
+    done = subprocess.run(
+        [sys.executable, put("page.py", script)], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        text = (page.parent / target if target else page).read_text()
+        headings = [
+            re.sub(r"[^\w -]", "", line).strip().lower().replace(" ", "-")
+            for line in re.findall("^#+(.*)", text, re.MULTILINE)
+        ]
+        assert not anchor or anchor in headings, f"{target}#{anchor}"
+
+
+def test_table_and_report_show_in_a_notebook():
+    import nbformat
+    from nbclient import NotebookClient
+
+    cells = [
+        f"import sys; sys.path.insert(0, {str(ROOT)!r}); import featmill, pandas",
+        "table = featmill.build('audio-mnist', demo=True); table",
+        "pandas.read_parquet(featmill.load('audio-mnist').path).shape, table.xy()[0].shape",
+        "featmill.knn(table, k=[1, 3])",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    NotebookClient(notebook, timeout=200, kernel_name="python3").execute()
+    table, shapes, report = (cell.outputs[-1].data for cell in notebook.cells[1:])
+    assert "120 training" in table["text/html"]
+    assert shapes["text/plain"] == "((200, 49), (200, 40))"
+    assert "<img" in report["text/html"]
