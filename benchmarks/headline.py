@@ -31,6 +31,11 @@ class Bench:
     def empty(self) -> None:
         shutil.rmtree(self.cache, ignore_errors=True)
 
+    def reset(self) -> None:
+        """An empty feature cache, and the recordings in the system's file cache."""
+        self.empty()
+        self.read_and_hash()
+
     def forget_tables(self) -> None:
         shutil.rmtree(self.cache / "tables", ignore_errors=True)
 
@@ -62,7 +67,7 @@ def main(work: Path, corpus: Path | None = None, slow_peers: bool = False) -> No
     heading("30,000 recordings")
     bench.ours("--pool", "segments", "--limit", 60)()  # compiles what is not compiled yet
     jobs = {"ours": bench.ours(), "segments": bench.ours("--mfcc", 13, "--pool", "segments")}
-    first = race(jobs | {"native": bench.peer("native")}, 5, bench.empty)
+    first = race(jobs | {"native": bench.peer("native")}, 5, bench.reset)
     native = {"native": first["native"]}
     report("first build", first["ours"], native, 2)
     report("first build, `--pool segments`", first["segments"], {"our `mean`": first["ours"]}, 0.77)
@@ -120,7 +125,7 @@ def ten_times(work: Path) -> None:
         for n in (30_000, 300_000)
     )
     heading("Ten times the recordings, against 11 times the time")
-    first = [race({"ours": bench.ours()}, 3, bench.empty)["ours"] for bench in (small, large)]
+    first = [race({"ours": bench.ours()}, 3, bench.reset)["ours"] for bench in (small, large)]
     again = race({"small": small.ours(), "large": large.ours()}, 4)
     report("first build of 300,000", first[1], {"11 x 30,000": 11 * first[0]})
     report("unchanged", again["large"], {"11 x 30,000": 11 * again["small"]})

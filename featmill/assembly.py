@@ -10,11 +10,10 @@ from featmill.columns import codes, from_list, take, to_numpy
 from featmill.errors import FeatmillError
 from featmill.featurizers import transforms
 from featmill.messages import counted, listed
-from featmill.plan import Plan
+from featmill.plan import Plan, foundation
 from featmill.rows import Fields, Rows
 from featmill.splits import SPLITS
 from featmill.units import twins
-from featmill.versions import foundation
 
 
 class Assembled(NamedTuple):

@@ -44,7 +44,7 @@ class Flow:
         if catalog.gaps:
             self.notes.append(f"Gaps in the metadata:\n{itemised(catalog.gaps, _MOST_SHOWN)}")
         if dataset.one_row_per_file:  # so the subset is known before anything is computed
-            self.catalog = catalog.take(self._subset(catalog.fields, {}, from_list(catalog.ids)))
+            self.catalog = catalog.take(self._subset(catalog.fields, {}, catalog.ids))
         self._featurizers = [*plan.featurizers, *filter(None, [dataset.own_featurizer()])]
         steps = dataset.decoder(), self._featurizers
         self.extraction = Extraction(
@@ -116,7 +116,8 @@ class Flow:
         plan, label = settled(self.plan, fields)
         rows, unusable = usable(plan, label, fields, len(ids))
         for reason, places in unusable.items():
-            if names := take(ids, places).to_pylist():
+            if len(places):
+                names = take(from_list(ids) if isinstance(ids, list) else ids, places).to_pylist()
                 self._removed |= dict.fromkeys(names, reason)
                 left_out = counted(len(names), "row")
                 self.notes.append(f"Left out {left_out} ({reason}): {listed(names, 3)}.")

@@ -1,7 +1,12 @@
 """Work on all of this machine's cores, through joblib."""
 
+import os
+import signal
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from itertools import islice
 from queue import SimpleQueue
@@ -87,7 +92,8 @@ def _in_processes(
 
     ahead = _WAITING_PER_JOB * jobs
     pool = Parallel(jobs, "loky", return_as="generator_unordered", batch_size=1, pre_dispatch=ahead)
-    results = pool(delayed(function)(task) for task in tasks)
+    with _deaf_children():
+        results = pool(delayed(_in_worker)(os.getpid(), function, task) for task in tasks)
     try:
         for result in results:  # noqa: UP028 (`yield from` would close it outside the filter)
             yield result
@@ -99,3 +105,41 @@ def _in_processes(
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib remarks on abandoned tasks
             results.close()
+
+
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Processes started here never hear Ctrl-C, which would make them print tracebacks."""
+    if os.name != "posix":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    from joblib.externals.loky.backend import resource_tracker as lokys_tracker
+
+    for tracker in (resource_tracker, lokys_tracker):
+        tracker.ensure_running()  # starting one unblocks the signal
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _in_worker(parent: int, function: Callable[[Task], Result], task: Task) -> Result:
+    if os.getpid() != parent:  # joblib runs tasks in place where it cannot start processes
+        _end_with(parent)
+    return function(task)
+
+
+@cache
+def _end_with(parent: int) -> None:
+    """Or a worker would idle for minutes after its parent was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,6 +1,7 @@
 """A build's options, checked and with their defaults filled in."""
 
 import shlex
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +18,7 @@ from featmill.featurizers.pixels import Pixels
 from featmill.selection import Selection
 from featmill.settings import choice, configured, flag, option, options_of, values_of
 from featmill.splits import Splitting
+from featmill.versions import code_digest, digest, library_versions
 
 FEATURIZERS: tuple[type[Featurizer], ...] = (Mfcc, LibrosaFeatures, Brightness, Pixels)
 _COURSE = {"filters": 26, "fft_size": 512, "split": "random"}
@@ -76,6 +78,12 @@ class Plan:
             return [self]
         counts = [replace(first, mfcc=(count,)) for count in first.mfcc]
         return [replace(self, featurizers=(each, *filter(None, others))) for each in counts]
+
+
+def foundation() -> str:
+    """What every fingerprint of a user's code depends on, beside that code."""
+    ours = code_digest("featmill.usercode")
+    return digest(sys.version_info[:3], library_versions(["numpy"]), ours)
 
 
 def settings_of(dataset: type[Dataset]) -> list[type]:

@@ -26,13 +26,6 @@ def library_versions(names: Iterable[str]) -> dict[str, str]:
     return {name: _version(re.sub(r"[-.]", "_", name.lower())) for name in names}
 
 
-def foundation() -> str:
-    """What every fingerprint of a user's code depends on, beside that code."""
-    return digest(
-        sys.version_info[:3], library_versions(["numpy"]), code_digest("featmill.usercode")
-    )
-
-
 @cache
 def package_digest() -> str:
     """A hash of all of featmill's source."""

@@ -15,7 +15,7 @@ import soundfile
 from click.testing import CliRunner
 
 from featmill import builder
-from featmill.cli import featmill
+from featmill.cli.commands import featmill
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, str(ROOT / "cli.py")]

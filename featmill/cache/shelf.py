@@ -41,8 +41,8 @@ class Shelf:
         return key in self._loaded or (not self.was_empty and self._find(key))
 
     def blocks(self, keys: list[bytes]) -> list[bytes]:
-        every = self._loaded | self.computed
-        return [every[key] for key in keys]
+        computed, loaded = self.computed, self._loaded
+        return [computed.get(key) or loaded[key] for key in keys]
 
     def add(self, blocks: dict[bytes, bytes], keep: bool = True) -> None:
         self.computed.update(blocks)

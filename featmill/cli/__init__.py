@@ -5,92 +5,39 @@ import gc
 import os
 import signal
 import sys
-import threading
-from contextlib import suppress
-from importlib import import_module
-from typing import Any, NoReturn
+from typing import NoReturn
 
-import click
-
-from featmill import __version__
-from featmill.errors import FeatmillError, cause
-
-# Each command's module and summary. A module is imported only when its command runs.
-COMMANDS = {
-    "build": ("build", "Turn a raw dataset into a feature table."),
-    "export": ("export", "Write training.txt, development.txt and testing.txt."),
-    "knn": ("analyses", "Choose k and a metric, and score k-nearest neighbours."),
-    "nb": ("analyses", "Fit and score Gaussian naive Bayes."),
-    "kmeans": ("analyses", "Cluster a table's rows."),
-    "pca": ("analyses", "Reduce a table to its principal components."),
-    "compress": ("analyses", "Compress an image's colours with k-means."),
-    "predict": ("analyses", "Label new files from a table."),
-    "describe": ("analyses", "Show what is in a table and how it was made."),
-    "validate": ("build", "List every problem in a raw dataset."),
-    "fetch": ("fetch", "Download a dataset to where build looks for it."),
-    "cache": ("cache", "List, verify, prune or clear the cache."),
-}
-
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        return getattr(import_module(f"{__name__}.{COMMANDS[cmd_name][0]}"), cmd_name)
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except FeatmillError as error:
-            _fail(ctx, str(error), error.status)
-        except BrokenPipeError:
-            raise  # click ends quietly on it
-        except OSError as error:
-            _fail(ctx, f"{error.filename or 'The system'}: {cause(error)}.", 1)
-        except MemoryError:
-            _fail(ctx, "Out of memory. Take a subset with --limit, or use fewer --jobs.", 1)
-        except KeyboardInterrupt:
-            ctx.exit(_INTERRUPTED)
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__)
-def featmill() -> None:
-    """Raw datasets to Parquet feature tables, and the classic algorithms on them."""
+INTERRUPTED = 130
 
 
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, _interrupt)
-    # Imports and listings make many objects and no cycles; collecting them is a tenth of a run.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    with suppress(KeyboardInterrupt):
+    try:
+        # Imports and listings make many objects and no cycles; collecting them is a tenth of a run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        from featmill.cli.commands import featmill
+
         featmill(prog_name="featmill")
-    sys.exit(_INTERRUPTED)
-
-
-_INTERRUPTED = 130
-
-
-def _fail(ctx: click.Context, message: str, status: int) -> NoReturn:
-    click.echo(f"Error: {message}", err=True)
-    ctx.exit(status)
+    finally:  # a library may have turned the interruption into an error of its own
+        if signal.getsignal(signal.SIGINT) is _ignore:
+            sys.exit(INTERRUPTED)
+    sys.exit(0)
 
 
 def _interrupt(number: int, frame: object) -> NoReturn:
     """Let finished work be saved, but end within a second even if a library holds on."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    import threading
+
+    signal.signal(signal.SIGINT, _ignore)
     os.write(2, b"\nInterrupted.\n")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # libraries report the exception as their own
-    deadline = threading.Timer(0.6, os._exit, [_INTERRUPTED])
+    deadline = threading.Timer(0.6, os._exit, [INTERRUPTED])
     deadline.daemon = True
     deadline.start()
     raise KeyboardInterrupt
+
+
+def _ignore(number: int, frame: object) -> None:
+    pass

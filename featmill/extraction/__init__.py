@@ -57,7 +57,7 @@ class Extraction:
         """Bring every file's blocks into the shelves, or its fault into `bad`."""
         slow = any(each.holds_gil for each in self._featurizers)
         if least := self._decoder.threads_from_bytes:
-            slow = slow or sum(map(self._source.size, paths)) < least * len(paths)
+            slow = slow or sum(self._source.sizes(paths)) < least * len(paths)
         try:
             if (slow or remote) and not all(shelf.was_empty for shelf in self.shelves):
                 self.identify(paths, jobs, remote)  # workers cannot look into the cache
@@ -120,7 +120,7 @@ class Extraction:
     ) -> list[Batch]:
         groups: list[list[str]] = []
         room, most = 0, min([most or _BATCH_FILES, *(f.batch_files for f in self._featurizers)])
-        for path, size in zip(paths, map(self._source.size, paths), strict=True):
+        for path, size in zip(paths, self._source.sizes(paths), strict=True):
             if room < size or not groups or len(groups[-1]) == most:
                 groups.append([])
                 room = self._decoder.batch_bytes

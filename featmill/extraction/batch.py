@@ -16,6 +16,10 @@ from featmill.sources.readers import LargeFile, Reader, content_hash
 
 _DECODED_BYTES = 64 << 20  # held at once, however well the files were compressed
 
+# Once glibc has freed a block this large, it keeps that much for reuse. Otherwise it gives each
+# batch's memory back to the system, and every file that is read faults its pages in anew.
+bytes(30 << 20)
+
 
 @dataclass(frozen=True)
 class Batch:

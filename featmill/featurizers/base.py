@@ -48,6 +48,10 @@ class Featurizer:
         """The names of the columns, for rows of this layout, such as `28x28`."""
         raise NotImplementedError
 
+    def shown(self, layout: str) -> Sequence[str]:
+        """Those of the columns that go into the table."""
+        return self.columns(layout)
+
     def compute(self, items: Sequence[Any]) -> list[bytes | BadFile]:
         """A block for each item, or why it has none. No block may depend on the other items."""
         blocks: list[bytes | BadFile] = []
@@ -98,8 +102,11 @@ class Featurizer:
         import numpy as np
 
         values, layout = unpack(blocks)
-        names = self.columns(layout)
-        rows = values.reshape(-1, len(names))
+        every, names = self.columns(layout), self.shown(layout)
+        rows = values.reshape(-1, len(every))
+        if len(names) < len(every):
+            places = {name: place for place, name in enumerate(every)}
+            rows = rows.take([places[name] for name in names], axis=1)
         columns = np.empty(rows.shape[::-1], rows.dtype)
         for start in range(0, len(rows), 256):  # in strips that stay in the processor's cache
             columns[:, start : start + 256] = rows[start : start + 256].T
@@ -146,4 +153,4 @@ def unpack(blocks: Sequence[bytes]) -> tuple[np.ndarray, str]:
     if not all(block.startswith(head) for block in blocks):
         return np.concatenate([unpack([block])[0] for block in blocks]), layout
     start = len(head)
-    return np.frombuffer(b"".join([block[start:] for block in blocks]), dtype), layout
+    return np.frombuffer(b"".join([memoryview(block)[start:] for block in blocks]), dtype), layout

@@ -6,13 +6,14 @@ from functools import lru_cache
 import numpy as np
 
 from featmill.errors import BadFile
-from featmill.formats.recording import BLOCK, Recording, as_floats
+from featmill.formats.recording import Recording, as_floats
 from featmill.kernels import Kernel, aligned
 from featmill.kernels.machine import lane_count
 from featmill.kernels.store import stored
 from featmill.versions import code_digest, library_versions
 
 _KERNEL = Kernel("featmill.featurizers.mfcc_kernel", "cepstra")
+_CALL_SAMPLES = 1 << 22  # a batch's worth: threads wait for the GIL around each call
 _SLACK = 64  # samples that the kernel may read past a frame, and then ignores
 
 Piece = tuple[np.ndarray, int, int]  # samples, 1 if the first only precedes the frames, frames
@@ -54,7 +55,7 @@ class Cepstra:
                 refuse(position, error)
                 continue
             waiting[block.dtype.char][position] = block, 0, self._count(len(block))
-            if (samples := samples + len(block)) > BLOCK:
+            if (samples := samples + len(block)) > _CALL_SAMPLES:
                 yield from self._flush(waiting)
                 samples = 0
         yield from self._flush(waiting)

@@ -14,7 +14,6 @@ from featmill.settings import option, several, whole
 
 if TYPE_CHECKING:
     from featmill.formats.recording import Recording
-    from featmill.rows import Features
 
 FRAME_SECONDS, STEP_SECONDS = 0.025, 0.01
 
@@ -66,9 +65,8 @@ class Mfcc(Pooled):
     def columns(self, layout: str) -> list[str]:
         return self._names(self.filters)
 
-    def gather(self, blocks: Sequence[bytes]) -> Features:
-        every = super().gather(blocks)
-        return {name: every[name] for name in self._names(self.mfcc[0])}
+    def shown(self, layout: str) -> list[str]:
+        return self._names(self.mfcc[0])
 
     def fingerprint(self) -> str:
         return fingerprint_of(replace(self, mfcc=()))

@@ -12,7 +12,7 @@ from xxhash import xxh3_128_digest, xxh3_128_hexdigest
 from featmill import limits
 from featmill.errors import BadFile, FeatmillError, cause
 from featmill.sources.readers import FolderReader, Reader, ZipReader
-from featmill.sources.stamps import NO_STAMP, pack, size_in, stamp_at
+from featmill.sources.stamps import NO_STAMP, pack, sizes_in, stamp_at
 
 EXPORT_RECORD = ".featmill-export.json"  # names the files that an export wrote beside it
 
@@ -77,10 +77,11 @@ class Source:
                 written.update(posixpath.join(posixpath.dirname(path), name) for name in names)
         return written
 
-    def size(self, path: str) -> int:
+    def sizes(self, paths: list[str]) -> list[int]:
         if isinstance(self.reader, ZipReader):
-            return self.reader.opened[1][path].file_size
-        return size_in(self.stamps[path])
+            members = self.reader.opened[1]
+            return [members[path].file_size for path in paths]
+        return sizes_in(map(self.stamps.__getitem__, paths))
 
     def read(self, path: str) -> bytes:
         """A file of labels or metadata, in the source or `outside`, which the table depends on."""

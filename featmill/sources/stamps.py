@@ -3,6 +3,7 @@
 import os
 import struct
 import time
+from collections.abc import Iterable
 
 _FIELDS = struct.Struct("<qqqQ")
 NO_STAMP = bytes(_FIELDS.size)
@@ -23,8 +24,8 @@ def stamp_at(path: str) -> bytes:
         return NO_STAMP
 
 
-def size_in(stamp: bytes) -> int:
-    return int.from_bytes(stamp[:8], "little")
+def sizes_in(stamps: Iterable[bytes]) -> list[int]:
+    return [fields[0] for fields in _FIELDS.iter_unpack(b"".join(stamps))]
 
 
 def settled_stamp(status: os.stat_result) -> bytes:

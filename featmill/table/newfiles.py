@@ -12,10 +12,9 @@ from featmill.featurizers import transforms
 from featmill.featurizers.base import joined_features, layout_of
 from featmill.messages import counted, listed, say
 from featmill.parallel import as_finished
-from featmill.plan import Plan, options_in, plan, settings_of
+from featmill.plan import Plan, foundation, options_in, plan, settings_of
 from featmill.settings import options_of
 from featmill.sources.readers import FolderReader
-from featmill.versions import foundation
 
 _BATCH_FILES = 64
 

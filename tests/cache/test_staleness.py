@@ -184,7 +184,8 @@ def test_changed_code_or_library_recomputes_only_what_it_decides(corpus):
         with open(f"copy/featmill/{module}.py", "a") as file:
             file.write("# edited\n")
 
-    append("datasets/audio_mnist")
+    for module in ("datasets/audio_mnist", "usercode/own", "splits", "featurizers/pixels"):
+        append(module)
     put("copy/pillow-99.dist-info/METADATA", "Version: 99")
     assert computed() == 0
     append("featurizers/pooling_kernel")

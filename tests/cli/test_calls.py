@@ -1,6 +1,6 @@
 import pytest
 
-from featmill.cli import COMMANDS
+from featmill.cli.commands import COMMANDS
 from tests.making import invoke, run, spoken_digits
 
 
