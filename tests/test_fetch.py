@@ -17,7 +17,7 @@ from click.testing import CliRunner
 
 import featmill
 from featmill import fetch
-from featmill.cli import featmill as command
+from featmill.cli.commands import featmill as command
 from featmill.files import PARTIAL
 
 PIMA = "pima-indians-diabetes.csv"

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import featmill
-from featmill.cli import featmill as command_line
+from featmill.cli.commands import featmill as command_line
 
 
 @pytest.fixture
