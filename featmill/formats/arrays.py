@@ -130,7 +130,10 @@ def _level5(data: bytes) -> np.ndarray:
 
 
 def _hdf5(data: bytes) -> np.ndarray:
-    import h5py
+    try:
+        import h5py
+    except ImportError:
+        raise BadFile("a MATLAB 7.3 file needs h5py; install it, or save with -v7") from None
 
     with h5py.File(io.BytesIO(data), "r") as file:
         own = [name for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)]

@@ -2,7 +2,6 @@ import gzip
 import shutil
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,6 +31,7 @@ def test_both_axis_orders_and_a_missing_suffix():
 
 
 def test_matlab_73():
+    h5py = pytest.importorskip("h5py")
     with h5py.File(put("a/train_0_img.mat", b""), "w", userblock_size=512) as file:
         file["target_img"] = IMAGES[:5].transpose(1, 2, 0).T
     with open("a/train_0_img.mat", "r+b") as file:
