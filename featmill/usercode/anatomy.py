@@ -138,6 +138,10 @@ def of_wrapper(value: Any) -> tuple[Callable[..., Any], tuple[Any, ...]] | None:
         return _jitted, (sys.modules["numba"], value.py_func, fixed, options, home)
     if kind.__module__ == "numpy" and kind.__name__ == "vectorize":
         return kind, (value.pyfunc, value.otypes, "", value.excluded, value.cache, value.signature)
+    if kind.__module__ == "numpy" and kind.__name__ == "finfo":  # its pickle does not load
+        return kind, (value.dtype,)
+    if any(value is stream for stream in (sys.stderr, sys.__stdout__, sys.__stderr__)):
+        return _standard_error, ()
     return None
 
 
@@ -180,6 +184,10 @@ def _cached_property(function: Callable[..., Any], name: str) -> Any:
     wrapper = functools.cached_property(function)
     wrapper.attrname = name
     return wrapper
+
+
+def _standard_error() -> Any:
+    return sys.stderr
 
 
 def _read_only(values: dict[Any, Any]) -> Any:

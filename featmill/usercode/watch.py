@@ -27,12 +27,13 @@ _OTHERS = {
     **dict.fromkeys(("socket.connect", "socket.getaddrinfo"), "it uses the network."),
 }
 _UNPICKLING = "pickle.find_class"
-_EVENTS = {*_ON_PATHS, *_OTHERS, _UNPICKLING}
+_TEMPORARY = ("tempfile.mkstemp", "tempfile.mkdtemp")
+_EVENTS = {*_ON_PATHS, *_OTHERS, _UNPICKLING, *_TEMPORARY}
 # These read code, or facts about the machine, whoever calls them.
 _MACHINERY = (
     *("importlib.metadata", "zipimport"),
     *("warnings", "_py_warnings", "traceback", "inspect", "logging", "zoneinfo", "platform"),
-    *("numba", "llvmlite", "threadpoolctl", "joblib.externals.loky.backend.context"),
+    *("numba", "llvmlite", "threadpoolctl", "joblib.externals.loky.backend.context", "tempfile"),
     "audioread",  # librosa.load has it look for ffmpeg, and reaches the file through soundfile
 )
 _MACHINERY_PREFIXES = ("importlib._bootstrap", "_frozen_importlib", *(f"{m}." for m in _MACHINERY))
@@ -49,6 +50,7 @@ class Watch:
         self._declared = declared
         self._files = files
         self._threads: set[int | None] = set()
+        self._temporary: set[str] = set()  # the files and folders that the code had tempfile make
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -68,6 +70,11 @@ class Watch:
         return function(*arguments)
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _TEMPORARY:
+            self._temporary.add(os.path.abspath(os.fsdecode(arguments[0])))
+            return
+        if event == "open" and arguments[2] & os.O_WRONLY and not arguments[2] & os.O_EXCL:
+            return  # nothing can come in through it
         if self.reason or not self._is_users_doing(sys._getframe(2)):
             return
         if event in _OTHERS:
@@ -78,6 +85,8 @@ class Watch:
         elif not isinstance(arguments[0], int) and arguments[0] != ":memory:":
             path = os.path.abspath(os.fsdecode(arguments[0] or os.curdir))
             if event == "os.stat" and path in self._files:  # as Path(__file__).resolve() does
+                return
+            if path in self._temporary or os.path.dirname(path) in self._temporary:
                 return
             if not (self._declared.covers(path) or path.startswith(_SYSTEM) or is_installed(path)):
                 shown = path.removeprefix(os.path.join(os.getcwd(), ""))

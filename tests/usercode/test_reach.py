@@ -57,6 +57,8 @@ ORDINARY = {
     "    def g(self): return super().g()\n" + F % "C().g()",
     "arguments": "import argparse\nA = argparse.Namespace(gain=N)\n" + F % "A.gain",
     "logger": "import logging\nL = logging.getLogger('own')\n" + F % "L.debug('hi') or N",
+    "limits of a type": "import numpy as np\nI = np.finfo(float)\n" + F % "N + I.tiny",
+    "standard error": "from sys import stderr\n" + F % "print('hi', file=stderr) or N",
     "warning": "import warnings\n" + F % "warnings.warn('hm') or N",
     "name of a method": "import threading\nmean = threading.Lock()\n" + F % "audio.mean() * 2 * N",
     "path": "import pathlib\nP = pathlib.Path('a/N')\n" + F % "int(P.name)",

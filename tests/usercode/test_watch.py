@@ -16,7 +16,7 @@ from featmill.usercode import resolve
 from tests.usercode.conftest import Clip, cell, values, write
 
 HEAD = """
-import functools, os, pathlib, pickle, subprocess, sys, featmill, soundfile
+import functools, os, pathlib, pickle, subprocess, sys, tempfile, featmill, soundfile
 import numpy as np
 from concurrent.futures import ThreadPoolExecutor
 memoised = functools.cache(lambda: np.loadtxt("files/gain.txt"))
@@ -28,6 +28,17 @@ def lazy():
 def threaded():
     with ThreadPoolExecutor() as pool:
         return pool.submit(np.loadtxt, "files/gain.txt").result()
+def written(mode):
+    with open("files/calls.log", mode) as log:
+        return log.write("called")
+def through_a_temporary_file():
+    with tempfile.NamedTemporaryFile(suffix=".wav") as file:
+        soundfile.write(file.name, np.zeros(2), 8000)
+        return soundfile.read(file.name)[0].size
+def through_a_temporary_folder():
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(folder + "/a.npy", 2)
+        return np.load(folder + "/a.npy")
 """
 READS = [
     "int(pathlib.Path('files/gain.txt').read_text())",
@@ -39,6 +50,12 @@ READS = [
     "os.path.getsize('files/gain.txt')",
     "os.path.exists('files/absent.txt')",
     "len(os.listdir('files'))",
+]
+WRITES = [
+    "written('a')",
+    "written('w')",
+    "through_a_temporary_file()",
+    "through_a_temporary_folder()",
 ]
 
 
@@ -66,6 +83,16 @@ def test_undeclared_file_stops_the_caching_of_later_blocks_too(expression):
 @pytest.mark.parametrize("expression", READS)
 def test_declared_folder_is_cached(expression):
     assert type(reading(expression, ["files"]).block(Clip())) is bytes
+
+
+@pytest.mark.parametrize("expression", WRITES)
+def test_log_or_temporary_file_needs_no_declaration(expression):
+    assert type(reading(expression).block(Clip())) is bytes
+
+
+@pytest.mark.parametrize("mode", ["a+", "x"])
+def test_writing_that_can_learn_about_the_file_stops_the_caching(mode):
+    assert "calls.log" in reading(f"written({mode!r})").block(Clip()).reason
 
 
 def test_declaring_one_file_does_not_cover_another():
