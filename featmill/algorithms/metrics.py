@@ -34,33 +34,39 @@ def confusion_matrix(true: Any, predicted: Any, labels: Any = None) -> np.ndarra
 
 def precision(true: Any, predicted: Any) -> float:
     """Of the rows given a label, the share that have it."""
-    right, _, given = _tallies(true, predicted)
-    return _macro(right, given)
+    return float(macro_scores(*_tallies(true, predicted))["precision"])
 
 
 def recall(true: Any, predicted: Any) -> float:
     """Of the rows that have a label, the share given it."""
-    right, actual, _ = _tallies(true, predicted)
-    return _macro(right, actual)
+    return float(macro_scores(*_tallies(true, predicted))["recall"])
 
 
 def f1(true: Any, predicted: Any) -> float:
     """The harmonic mean of a class's precision and recall."""
-    right, actual, given = _tallies(true, predicted)
-    return _macro(2 * right, actual + given)
+    return float(macro_scores(*_tallies(true, predicted))["f1"])
+
+
+def macro_scores(right: np.ndarray, actual: np.ndarray, given: np.ndarray) -> dict[str, np.ndarray]:
+    """From each class's right predictions, rows and predictions, along the last axis."""
+    present = np.count_nonzero(actual + given, axis=-1)
+
+    def macro(parts: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        return (parts / np.maximum(totals, 1)).sum(axis=-1) / present
+
+    return {
+        "precision": macro(right, given),
+        "recall": macro(right, actual),
+        "f1": macro(2 * right, actual + given),
+    }
 
 
 def _tallies(true: Any, predicted: Any) -> list[np.ndarray]:
-    """For each class: its rows that are predicted rightly, its rows, and its predictions."""
     both = np.array(_paired(true, predicted))
     classes = np.unique(both)
     actual, given = np.searchsorted(classes, both)
     parts = actual[actual == given], actual, given
     return [np.bincount(part, minlength=len(classes)) for part in parts]
-
-
-def _macro(right: np.ndarray, totals: np.ndarray) -> float:
-    return float(np.mean(right / np.maximum(totals, 1)))
 
 
 def _paired(true: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:

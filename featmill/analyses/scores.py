@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from featmill.algorithms.metrics import macro_scores
 from featmill.analyses.options import SCORES
 from featmill.analyses.sheets import Sheet
 
@@ -11,7 +12,7 @@ MOST_CELLS = 25_000_000  # of the confusion matrices together; they grow with th
 
 
 class Tally:
-    """Counts for each classifier and class. The scores are those of `algorithms.metrics`."""
+    """Counts for each classifier and class."""
 
     def __init__(self, classifiers: int, classes: int) -> None:
         self.true = np.zeros(classes, np.int64)
@@ -36,21 +37,13 @@ class Tally:
 
     def results(self) -> list[dict[str, Any]]:
         """Each classifier's four scores and its confusion matrix, None if that is too large."""
-        present = np.count_nonzero(self.true + self.given, axis=1)
-
-        def macro(right: np.ndarray, totals: np.ndarray) -> np.ndarray:
-            return (right / np.maximum(totals, 1)).sum(axis=1) / present
-
-        scores = [
-            self.right.sum(axis=1) / self.true.sum(),
-            macro(self.right, self.given),
-            macro(self.right, self.true),
-            macro(2 * self.right, self.true + self.given),
-        ]
-        confusions: Any = [None] * len(present) if self.confusions is None else self.confusions
+        scores = {"accuracy": self.right.sum(axis=1) / self.true.sum()}
+        scores |= macro_scores(self.right, self.true, self.given)
+        fours = np.transpose([scores[name] for name in SCORES]).tolist()
+        confusions: Any = [None] * len(fours) if self.confusions is None else self.confusions
         return [
             dict(zip(SCORES, four, strict=True), confusion=confusion)
-            for four, confusion in zip(np.transpose(scores).tolist(), confusions, strict=True)
+            for four, confusion in zip(fours, confusions, strict=True)
         ]
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from featmill.messages import counted
+from featmill.messages import counted, inert
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +23,6 @@ Columns = list[tuple[Any, Column]]  # each with its name
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _NAMING = ("class", "label", "true")  # columns whose numbers are names, and are never rounded
-_FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
 _NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
 
 
@@ -138,8 +137,6 @@ def _inert(column: Column) -> list[Any]:
         gaps = np.isnan(column)
         return (np.where(gaps, np.array(None), column) if gaps.any() else column).tolist()
     return [
-        "'" + value
-        if isinstance(value, str) and value.startswith(_FORMULA) and not _NUMBER.fullmatch(value)
-        else value
+        inert(value) if isinstance(value, str) and not _NUMBER.fullmatch(value) else value
         for value in _listed(column)
     ]
