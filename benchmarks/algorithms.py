@@ -6,7 +6,9 @@ python -m benchmarks.algorithms [--photograph FILE] [--only knn shapes ...]
 import argparse
 import time
 import tracemalloc
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from typing import Any
 
 import faiss
 import numpy as np
@@ -18,12 +20,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.timing import heading, race, report
+from benchmarks.timing import Job, heading, race, report
 from featmill.algorithms import KNN, PCA, GaussianNB, KMeans, grid_search
 from featmill.algorithms.kmeans import quantize
 
 
-def table(rows, columns, spread=1.0):
+def table(rows: int, columns: int, spread: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
     """Ten classes of unit variance, whose centres have this standard deviation."""
     random = np.random.default_rng(0)
     labels = random.integers(10, size=rows)
@@ -31,7 +33,7 @@ def table(rows, columns, spread=1.0):
     return centres[labels] + random.normal(size=(rows, columns)), labels
 
 
-def pixels_of(photograph, size=None):
+def pixels_of(photograph: str | None, size: tuple[int, int] | None = None) -> np.ndarray:
     """The photograph's pixels, or those of a made-up one with smooth patches and grain."""
     if photograph:
         image = Image.open(photograph).convert("RGB")
@@ -43,11 +45,18 @@ def pixels_of(photograph, size=None):
     return np.asarray(image.resize(size) if size else image).reshape(-1, 3)
 
 
-def compare(case, ours, peers, agree, goal=1, rounds=3):
+def compare(
+    case: str,
+    ours: Job,
+    peers: Mapping[str, Job],
+    agree: Callable[[Any, Any], Any],
+    goal: float = 1,
+    rounds: int = 3,
+) -> None:
     """Times the jobs, and stops unless `agree(our answer, theirs)` for every peer."""
     answers = {}
 
-    def run(name, job):
+    def run(name: str, job: Job) -> None:
         answers[name] = job()
 
     jobs = {name: partial(run, name, job) for name, job in {"ours": ours, **peers}.items()}
@@ -59,18 +68,27 @@ def compare(case, ours, peers, agree, goal=1, rounds=3):
     report(case, times.pop("ours"), times, goal)
 
 
-def knn_case(rows, queries, columns, metric="euclidean", k=3, spread=1.0, goal=1, rounds=3):
+def knn_case(
+    rows: int,
+    queries: int,
+    columns: int,
+    metric: str = "euclidean",
+    k: int = 3,
+    spread: float = 1.0,
+    goal: float = 1,
+    rounds: int = 3,
+) -> None:
     X, y = table(rows + queries, columns, spread)
     X, y, Q = X[:rows], y[:rows], X[rows:]
 
-    def with_faiss():
+    def with_faiss() -> np.ndarray:
         kind = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1}[metric]
         index = faiss.IndexFlat(columns, kind)
         index.add(X.astype(np.float32))
         labels = y[index.search(Q.astype(np.float32), k)[1]]
         return (labels[:, :, None] == np.arange(10)).sum(axis=1).argmax(axis=1)
 
-    def agree(ours, theirs):  # float32 may cost faiss a neighbour now and then
+    def agree(ours: Any, theirs: Any) -> Any:  # float32 may cost faiss a few neighbours
         return np.mean((ours == theirs) | tied) > 0.999
 
     tied = KNN(k, metric).fit(X, y).tied(Q)
@@ -82,7 +100,7 @@ def knn_case(rows, queries, columns, metric="euclidean", k=3, spread=1.0, goal=1
     compare(case, lambda: KNN(k, metric).fit(X, y).predict(Q), peers, agree, goal, rounds)
 
 
-def knn(_):
+def knn(_: str | None) -> None:
     heading("k-NN")
     for metric in ("euclidean", "manhattan"):
         knn_case(24_000, 6_000, 40, metric, goal=2)
@@ -91,7 +109,7 @@ def knn(_):
     knn_case(24_000, 1, 40)
 
 
-def shapes(_):
+def shapes(_: str | None) -> None:
     heading("k-NN on other shapes")
     knn_case(460, 154, 8)
     knn_case(24_000, 20, 40)
@@ -104,17 +122,17 @@ def shapes(_):
     knn_case(300_000, 2_000, 40, rounds=2)
 
 
-def grid(_):
+def grid(_: str | None) -> None:
     heading("The grid of 19 k and 2 metrics")
     X, y = table(7_500, 40, spread=0.4)
     parameters = {"n_neighbors": range(1, 20), "metric": ["euclidean", "manhattan"]}
     split = PredefinedSplit(np.where(np.arange(len(X)) < 6_000, -1, 0))
 
-    def theirs():
+    def theirs() -> Any:
         search = GridSearchCV(KNeighborsClassifier(), parameters, cv=split, refit=False)
         return search.fit(X, y).cv_results_["mean_test_score"]
 
-    def agree(ours, theirs):  # the tie rules differ, but one neighbour cannot tie
+    def agree(ours: Any, theirs: Any) -> Any:  # the tie rules differ, but k=1 cannot tie
         differences = np.abs(np.array(list(ours.values())) - theirs)
         return not differences[::19].any() and differences.max() < 0.05
 
@@ -122,18 +140,18 @@ def grid(_):
     compare("6,000 x 1,500 rows, 40 columns", ours, {"GridSearchCV": theirs}, agree, 10, rounds=2)
 
 
-def kmeans_case(case, X, k, goal=1, **settings):
-    def fit(kind):
+def kmeans_case(case: str, X: np.ndarray, k: int, goal: float = 1, **settings: Any) -> None:
+    def fit(kind: type) -> float:
         return kind(k, random_state=0, **settings).fit(X).inertia_
 
-    def agree(ours, theirs):  # only from the same centres must the same optimum follow
+    def agree(ours: Any, theirs: Any) -> Any:  # only the same centres must end alike
         return abs(ours / theirs - 1) < 1e-9 if "init" in settings else ours < 1.03 * theirs
 
     peers = {"scikit-learn": partial(fit, cluster.KMeans)}
     compare(f"{case}, k={k}", partial(fit, KMeans), peers, agree, goal)
 
 
-def kmeans(photograph):
+def kmeans(photograph: str | None) -> None:
     heading("k-means, with equal settings")
     pixels = pixels_of(photograph)
     colours = pixels / 255
@@ -147,34 +165,34 @@ def kmeans(photograph):
     kmeans_case("5,000 x 784, 1 start", table(5_000, 784, 0.1)[0], 10, n_init=1, max_iter=10)
     kmeans_case("550 x 3, 10 starts", table(550, 3)[0], 8, n_init=10)
 
-    def ours():
+    def ours() -> Any:
         palette, places = quantize(pixels, 16, 50, 0)
         return np.linalg.norm(palette[places] - colours)
 
-    def theirs():
+    def theirs() -> Any:
         return cluster.KMeans(16, max_iter=50, random_state=0).fit(pixels / 255).inertia_ ** 0.5
 
     compare("photograph, quantize", ours, {"scikit-learn": theirs}, lambda a, b: a < 1.02 * b, 3)
 
 
-def naive_bayes_case(rows, columns):
+def naive_bayes_case(rows: int, columns: int) -> None:
     X, y = table(rows, columns, spread=0.3)
 
-    def run(kind):
+    def run(kind: type) -> np.ndarray:
         return kind().fit(X[: rows * 4 // 5], y[: rows * 4 // 5]).predict(X[rows * 4 // 5 :])
 
     peers = {"scikit-learn": partial(run, naive_bayes.GaussianNB)}
     compare(f"naive Bayes, {rows:,} x {columns}", partial(run, GaussianNB), peers, np.array_equal)
 
 
-def pca_case(rows, columns, count, standardize=True):
+def pca_case(rows: int, columns: int, count: int, standardize: bool = True) -> None:
     X, _ = table(rows, columns)
 
-    def theirs():
+    def theirs() -> Any:
         steps = [StandardScaler()] * standardize + [decomposition.PCA(count, random_state=0)]
         return make_pipeline(*steps).fit_transform(X)
 
-    def agree(ours, theirs):  # on wide tables theirs is a randomised approximation
+    def agree(ours: Any, theirs: Any) -> Any:  # on wide tables theirs is an approximation
         return np.allclose(ours.var(axis=0), theirs.var(axis=0), rtol=0.01)
 
     case = f"PCA, {rows:,} x {columns:,} to {count}" + ("" if standardize else ", not standardised")
@@ -182,7 +200,7 @@ def pca_case(rows, columns, count, standardize=True):
     compare(case, ours, {"scikit-learn": theirs}, agree)
 
 
-def linear(_):
+def linear(_: str | None) -> None:
     heading("Naive Bayes and PCA")
     for shape in ((30_000, 40), (12_000, 2), (5_000, 784)):
         naive_bayes_case(*shape)
@@ -194,11 +212,11 @@ def linear(_):
     pca_case(2_000, 3_000, 9)
 
 
-def memory(photograph):
+def memory(photograph: str | None) -> None:
     print("\n### Large inputs\n\n| case | input (MB) | further memory (MB) | seconds |")
     print("|---|---|---|---|")
 
-    def measure(case, data, job):
+    def measure(case: str, data: np.ndarray, job: Job) -> None:
         seconds = race({case: job}, rounds=1)[case]
         tracemalloc.start()
         job()
@@ -218,7 +236,7 @@ def memory(photograph):
 SECTIONS = {each.__name__: each for each in (knn, shapes, grid, kmeans, linear, memory)}
 
 
-def main(photograph=None, only=SECTIONS):
+def main(photograph: str | None = None, only: Iterable[str] = SECTIONS) -> None:
     for name in only:
         SECTIONS[name](photograph)
 

@@ -111,14 +111,12 @@ Image.fromarray((redrawn * 255).round().astype("u1").reshape(image.shape)).save(
 """
 
 TABLE = ["table.parquet"]
-# As many as the peer makes. By default we make more on small tables, for a lower inertia.
-TEN_RUNS: dict[str, Any] = {"k": 8, "restarts": 10}
 # Each case's command, arguments, options and peer.
 CASES: dict[str, tuple[str, list[str], dict[str, Any], str]] = {
     "knn": ("knn", TABLE, {"k": "1,5"}, READ + SCORE + KNN),
     "nb": ("nb", TABLE, {"priors": "empirical"}, READ + SCORE + NB),
-    "kmeans": ("kmeans", TABLE, TEN_RUNS, READ + KMEANS),
-    "kmeans-plots": ("kmeans", TABLE, TEN_RUNS | {"output": "out"}, READ + KMEANS + KMEANS_FILES),
+    "kmeans": ("kmeans", TABLE, {"k": 8}, READ + KMEANS),
+    "kmeans-plots": ("kmeans", TABLE, {"k": 8, "output": "out"}, READ + KMEANS + KMEANS_FILES),
     "pca": ("pca", TABLE, {"components": 5}, READ + PCA),
     "compress": ("compress", ["photo.jpg"], {"output": "out"}, COMPRESS),
     "predict": ("predict", [*TABLE, "new.csv"], {"k": 5, "metric": "euclidean"}, READ + PREDICT),

@@ -120,7 +120,7 @@ class Index:
 
         unskipped = min(2.0 ** (columns - 7), 1) if self.places.any() else 1  # roughly
         cost = self.rough.size * unskipped + 20_000 * k
-        size = width * int(np.clip(WORTH_THREADS / (cost * width), 1, 64))
+        size = width * int(np.clip(8 * WORTH_THREADS / (cost * width), 1, 64))
         in_parts(work, len(queries), size, threads=cost * len(queries) > WORTH_THREADS)
 
     def _curve(self, points: np.ndarray) -> np.ndarray:

@@ -18,7 +18,13 @@ class Points:
         self.rows = rows
         self.width = tile_width(8)
         self.tiles = aligned((-(-len(rows) // self.width), rows.shape[1], self.width), np.float64)
-        _arrange(rows, self.tiles)
+
+        def arrange(part: slice) -> None:
+            _arrange(rows[part.start * self.width : part.stop * self.width], self.tiles[part])
+
+        # Moving a number costs about as much as comparing a hundred.
+        size = int(WORTH_THREADS / 100 / self.tiles[0].size) + 1
+        in_parts(arrange, len(self.tiles), size, threads=True)
         self.weights = self.filled(0)
         self.weights[: len(rows)] = weights
 
@@ -75,10 +81,10 @@ class Clusters:
         # For each cluster, the sum of its points' offsets from its centre, and last its weight.
         self._pulls = np.zeros((len(centres), points.rows.shape[1] + 1))
         self.sizes = self._pulls[:, -1]
-        cost = points.cost(len(centres))
-        self._threads = threads and cost > WORTH_THREADS
+        self._threads = threads
         # Parts depend on the data alone, so sums round alike on any number of cores.
-        self._part = -(-len(points.tiles) // min(int(cost / WORTH_THREADS) + 2, 64))
+        parts = min(2 ** int(points.cost(len(centres)) / WORTH_THREADS).bit_length(), 32)
+        self._part = -(-len(points.tiles) // parts)
         self.assign()
 
     @property

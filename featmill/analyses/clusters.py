@@ -19,7 +19,6 @@ from featmill.messages import counted, progress
 from featmill.table import PathLike
 
 _USUAL_K = 8
-_PEER_RUNS = 10
 _TYPICAL_ROWS = 3
 _MOST_FIELDS = 4
 
@@ -46,7 +45,7 @@ def kmeans(
     subject = opened(table, cache_dir)
     report = Report("kmeans", "k-means", [subject], output)
     training = subject.features_of(subject.training)
-    unfitted = partial(KMeans, n_init=settings.restarts or "auto", random_state=settings.seed)
+    unfitted = partial(KMeans, n_init=settings.restarts, random_state=settings.seed)
     models = {}
     with progress(len(settings.elbow), "fit") as advance:
         for k in reversed(settings.elbow):  # a k that is too large fails at once
@@ -119,7 +118,7 @@ def _add_sklearn(
     from scipy.optimize import linear_sum_assignment
     from sklearn.cluster import KMeans as Peer
 
-    k, starts = len(ours.centroids), settings.restarts or _PEER_RUNS
+    k, starts = len(ours.centroids), settings.restarts
     found = _clustering(subject, Peer(k, n_init=starts, random_state=settings.seed).fit(training))
     # Clusters are numbered by chance. Matched to ours, they get the same colours in the plots.
     overlap = np.bincount(ours.indices.astype(int) * k + found.indices, minlength=k * k)
