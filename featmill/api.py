@@ -7,10 +7,9 @@ from typing import Any
 from featmill import builder, datasets
 from featmill.cache import cache_root
 from featmill.cache.records import Record, recent_builds
-from featmill.datasets.base import Dataset
-from featmill.errors import FeatmillError, UsageError
+from featmill.errors import FeatmillError, NoData, UsageError
 from featmill.messages import say
-from featmill.plan import options_in, plan, settings_of
+from featmill.plan import options_in, plan, settings_of, with_preset
 from featmill.settings import options_of, parsed
 from featmill.sources import Source
 from featmill.sources.stamps import stamp_at
@@ -79,41 +78,45 @@ def restore(path: Path) -> bool:
 
 def _latest(builds: list[Record], root: Path, options: dict[str, Any]) -> Table:
     functions = options.pop("featurizer", None)
+    options = with_preset(options)
     matching = [each for each in builds if _matches(each["recipe"], options)]
     chosen = (matching or builds)[0]
     recipe, source, path = chosen["recipe"], chosen["source"], root / "tables" / chosen["table"]
-    name, meta = recipe["dataset"], chosen["meta"]
-    # A user's own dataset lists the same files as the dataset that it extends.
-    like = plan(name if name in datasets.NAMES else datasets.FOR_KIND[chosen["kind"]], {}).dataset
-    listed = None
-    if like.generated or recipe.get("demo"):
-        source = None
-    elif not (listed := _listing(source, like, meta)):
+    name = recipe["dataset"]
+    try:
+        if name not in datasets.NAMES or ("featurizer" in recipe and not functions):
+            return _without_its_code(chosen, path, bool(matching))
+        keywords = options_in(chosen["asked"]) | {"meta": chosen["meta"], "featurizer": functions}
+        keywords |= options | {"cache_dir": root}
+        # Opening a table does not change which one the name stands for.
+        dated = chosen["time"] + (1 if matching else -1)
+        built = builder.build(name, None if recipe.get("demo") else source or None, keywords, dated)
+        return Table(*list(built.tables.items())[-1])
+    except NoData:
         if not matching:
-            raise FeatmillError(f"No {name} table was built with {options}, and {source} is gone.")
-        say(f"The source {source} is gone; the table is as it was built.")
+            raise NoData(
+                f"No {name} table was built with {options}, and {source} is gone."
+            ) from None
+        say(f"The data in {source} is gone; the table is as it was built.")
         return Table(path)
-    if name not in datasets.NAMES or ("featurizer" in recipe and not functions):
-        # Code is never run on the word of the cache.
-        same = all(stamp_at(script).hex() == was for script, was in chosen["scripts"].items())
-        if not (matching and same and (not listed or listed.signature == chosen["signature"])):
-            raise FeatmillError(
-                f"The last {name} table needs your own code to be brought up to date. Build it "
-                f"again, or open it as it is by its path: {path}"
-            )
-        say("The data is unchanged. Your own code, which made the table, is not run again.")
-        return Table(path)
-    keywords = options_in(recipe) | {"meta": meta, "featurizer": functions} | options
-    built = builder.build(name, source, keywords | {"cache_dir": root}, quiet=True)
-    return Table(*list(built.tables.items())[-1])
 
 
-def _listing(source: str, dataset: Dataset, meta: str | None) -> Source | None:
-    """The source as it is now, unless nothing is left of it."""
-    if not os.path.exists(source):
-        return None
-    listed = Source(source, dataset.wants, [meta] if meta else [])
-    return listed if listed.is_zip or listed.stamps else None
+def _without_its_code(build: Record, path: Path, is_wanted: bool) -> Table:
+    """A table that needs a user's code, which is never run on the word of the cache."""
+    name = build["recipe"]["dataset"]
+    # A user's own dataset lists the same files as the dataset that it extends.
+    like = plan(name if name in datasets.NAMES else datasets.FOR_KIND[build["kind"]], {}).dataset
+    if not os.path.exists(build["source"]):
+        raise NoData
+    listed = Source(build["source"], like.wants, list(filter(None, [build["meta"]])))
+    same = all(stamp_at(script).hex() == was for script, was in build["scripts"].items())
+    if not (is_wanted and same and listed.signature == build["signature"]):
+        raise FeatmillError(
+            f"The last {name} table needs your own code to be brought up to date. Build it again, "
+            f"or open it as it is by its path: {path}"
+        )
+    say("The data is unchanged. Your own code, which made the table, is not run again.")
+    return Table(path)
 
 
 def _matches(recipe: dict[str, Any], options: dict[str, Any]) -> bool:

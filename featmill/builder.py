@@ -17,7 +17,7 @@ from featmill.cache.records import Receipt, remember
 from featmill.errors import UsageError
 from featmill.locating import open_source
 from featmill.messages import counted, say
-from featmill.plan import OwnCode, Plan, plan
+from featmill.plan import OwnCode, Plan, plan, with_preset
 from featmill.settings import (
     absolute_path,
     configured,
@@ -56,8 +56,11 @@ class Built(NamedTuple):
     report: dict[str, Any]  # what --json prints
 
 
-def build(dataset: Any, source: Any, options: Mapping[str, Any], quiet: bool = False) -> Built:
-    """If `quiet`, a build that finds nothing changed says nothing."""
+def build(dataset: Any, source: Any, options: Mapping[str, Any], dated: int | None = None) -> Built:
+    """`dated` is for opening a table by name: the build is remembered as of that time, and says
+    nothing if it finds nothing changed.
+    """
+    quiet = dated is not None
     running = configured(Running, options)
     wanted = plan(dataset, {k: v for k, v in options.items() if k not in options_of(Running)})
     if running.jobs and running.scheduler:
@@ -95,8 +98,10 @@ def build(dataset: Any, source: Any, options: Mapping[str, Any], quiet: bool = F
     origin["meta"] = getattr(wanted.dataset, "meta", None)
     origin["scripts"] = {path: stamp_at(path).hex() for path in _scripts(options)}
     tables = {}
-    for (name, recipe), data in zip(answer["recipes"].items(), contents, strict=True):
-        remember(root, name, origin | {"recipe": recipe})
+    made = zip(wanted.for_each_table(), answer["recipes"].items(), contents, strict=True)
+    for one, (name, recipe), data in made:
+        asked = {k: v for k, v in one.recipe().items() if k in with_preset(options) or k == "mfcc"}
+        remember(root, name, origin | {"recipe": recipe, "asked": asked}, dated)
         path = root / "tables" / name
         if copy:
             path = (

@@ -81,6 +81,13 @@ def take(column: Any, rows: np.ndarray) -> Any:
     return column[rows] if isinstance(column, np.ndarray) else column.take(from_numpy(rows))
 
 
+def own_buffer(data: bytes | memoryview) -> pa.Buffer:
+    """A copy for Arrow's threads. One that lets go of Python's memory late aborts the exit."""
+    buffer = pa.allocate_buffer(len(data))
+    memoryview(buffer).cast("B")[:] = data
+    return buffer
+
+
 def letters_of(column: pa.Array) -> np.ndarray:
     """The bytes of a text column's cells, end to end."""
     return np.frombuffer(column.buffers()[2] or b"", np.uint8)

@@ -16,6 +16,10 @@ class UsageError(FeatmillError, ValueError):
     status = 2
 
 
+class NoData(FeatmillError):
+    """A source has none of its dataset's files."""
+
+
 class BadFile(FeatmillError):
     """One file cannot be used. The message is the place and the cause; the caller adds the name."""
 

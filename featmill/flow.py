@@ -103,7 +103,7 @@ class Flow:
         reasons = {
             f"{counted(changed, 'file')} changed": changed,
             f"{new:,} new": new,
-            f"{same:,} unchanged but not cached for these settings and this code": same,
+            f"{same:,} unchanged but not cached (new settings or code, or bad last time)": same,
             f"{gone:,} gone since the last build": gone,
             f"{len(self.bad_files):,} unreadable": len(self.bad_files),
         }

@@ -4,30 +4,38 @@ import os
 from typing import Any
 
 from featmill.datasets.base import Dataset
-from featmill.errors import FeatmillError, UsageError
+from featmill.errors import NoData, UsageError
+from featmill.settings import absolute_path, parsed
 from featmill.sources import Source
 
 
 def open_source(dataset: Dataset, given: Any = None) -> Source:
     """List the source that was given, or the one in the dataset's usual place."""
-    return Source(_location(dataset, given), dataset.wants, dataset.outside_files())
+    first = None
+    for place in _places(dataset, given):
+        source = Source(place, dataset.wants, dataset.outside_files())
+        first = first or source
+        # A folder of tables and exports must not hide the raw data. `txt` and `csv` read exports.
+        if source.has_files(exported=dataset.name in ("txt", "csv")):
+            return source
+    assert first
+    return first
 
 
-def _location(dataset: Dataset, given: Any) -> str:
+def _places(dataset: Dataset, given: Any) -> list[str]:
     if (own := dataset.own_source()) is not None:
         if given is not None:
             raise UsageError(f"{dataset.about()['title']}: there is no SOURCE to give.")
-        return own
+        return [own]
     if given is not None:
-        if not os.path.exists(location := os.path.expanduser(given)):
-            raise FeatmillError(f"There is no {given}: no such file or folder. {dataset.obtain}")
-        return os.path.abspath(location)
+        if not os.path.exists(location := parsed("source", absolute_path, given)):
+            raise NoData(f"There is no {given}: no such file or folder. {dataset.obtain}")
+        return [location]
     data = os.path.expanduser(os.environ.get("FEATMILL_DATA") or "data")
     homes = [os.path.join(data, home) for home in (dataset.name, *dataset.homes)]
-    for place in (*homes, *(home + ".zip" for home in homes), data):
-        if os.path.exists(place):
-            return os.path.abspath(place)
-    raise FeatmillError(
+    if places := list(filter(os.path.exists, [*homes, *(home + ".zip" for home in homes), data])):
+        return list(map(os.path.abspath, places))
+    raise NoData(
         f"Found no {dataset.name} data: looked for {', '.join(homes)} and "
         f"{os.path.join(data, '')} from {os.getcwd()}. {dataset.obtain}"
     )

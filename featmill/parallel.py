@@ -64,24 +64,32 @@ def _in_threads(
 
     backend, waiting = ThreadingBackend(), iter(tasks)
     finished: SimpleQueue[Any] = SimpleQueue()
+    stopped, running = threading.Event(), set()
+
+    def attempt(task: Task) -> None:
+        running.add(thread := threading.get_ident())
+        try:
+            if not stopped.is_set():
+                finished.put((function(task), None))
+        except BaseException as error:
+            finished.put((None, error))
+        finally:
+            running.remove(thread)
+
     backend.configure(jobs)
     try:
         for done in range(len(tasks)):
             for task in islice(waiting, 1 if done else _WAITING_PER_JOB * jobs):
-                backend.submit(partial(_outcome, function, task), finished.put)
+                backend.submit(partial(attempt, task))
             result, error = finished.get()
             if error:
                 raise error
             yield result
     finally:
+        stopped.set()
         backend.terminate()
-
-
-def _outcome(function: Callable[[Task], Result], task: Task) -> tuple[Any, BaseException | None]:
-    try:
-        return function(task), None
-    except BaseException as error:
-        return None, error
+        while running:  # a thread that is inside a library when Python exits aborts the process
+            time.sleep(0.001)
 
 
 def _in_processes(

@@ -99,7 +99,6 @@ def every_settings() -> list[type]:
 
 
 def plan(dataset: str | Dataset | type[Dataset], options: Mapping[str, Any]) -> Plan:
-    given = {name: value for name, value in options.items() if value is not None}
     if isinstance(dataset, str):
         kind = datasets.dataset_named(dataset)
     elif isinstance(dataset, Dataset):
@@ -110,9 +109,8 @@ def plan(dataset: str | Dataset | type[Dataset], options: Mapping[str, Any]) -> 
         raise UsageError(
             "The dataset must be a name, or an object of a subclass of Audio or Images."
         )
-    _check_names(kind, given)
-    if configured(Presets, given).preset:
-        given = _COURSE | given
+    _check_names(kind, [name for name, value in options.items() if value is not None])
+    given = with_preset(options)
     if isinstance(dataset, Dataset):
         chosen = configured(kind, given, dataset)
         given = {name: value for name, value in values_of(chosen).items() if value} | given
@@ -124,7 +122,15 @@ def plan(dataset: str | Dataset | type[Dataset], options: Mapping[str, Any]) -> 
     return Plan(chosen, featurizers, *others)
 
 
-def _check_names(dataset: type[Dataset], given: Mapping[str, Any]) -> None:
+def with_preset(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are set, with a preset replaced by what it sets."""
+    given = {name: value for name, value in options.items() if value is not None}
+    preset = _COURSE if configured(Presets, given).preset else {}
+    given.pop("preset", None)
+    return preset | given
+
+
+def _check_names(dataset: type[Dataset], given: list[str]) -> None:
     known = {name for settings in settings_of(dataset) for name in options_of(settings)}
     for name in given:
         if name in known:

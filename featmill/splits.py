@@ -166,6 +166,8 @@ def field_named(name: str, known: Any, option: str) -> str:
     for field in known:
         if field == name or (name not in known and plain_name(field) == plain_name(name)):
             return field
+    if (renamed := f"source_{plain_name(name)}") in known:  # its own name is one of ours
+        return renamed
     raise UsageError(f"{option}: there is no field {name!r}. There are: {listed(known, 30)}.")
 
 

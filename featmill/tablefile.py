@@ -86,7 +86,9 @@ def open_parquet(data: bytes, path: Path) -> tuple[Any, dict[str, Any]]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    file = pq.ParquetFile(pa.BufferReader(data))
+    from featmill.columns import own_buffer
+
+    file = pq.ParquetFile(pa.BufferReader(own_buffer(data)))
     info = json.loads(file.metadata.metadata[_KEY.encode()])
     if info["format"] > FORMAT:
         raise FeatmillError(f"{path} was built by a later featmill. Upgrade featmill to open it.")

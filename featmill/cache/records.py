@@ -55,9 +55,10 @@ class Receipt:
         write_sealed(self._path, json.dumps(record).encode())
 
 
-def remember(root: Path, table: str, build: Record) -> None:
-    """Note that this working folder has just built `table`."""
-    record = {"folder": os.getcwd(), "table": table, "time": time.time_ns(), **build}
+def remember(root: Path, table: str, build: Record, dated: int | None) -> None:
+    """Note that this working folder has built `table`: now, or as of the time `dated`."""
+    record = {"folder": os.getcwd(), "table": table, "used": time.time(), **build}
+    record["time"] = dated or time.time_ns()
     path = root / "recent" / f"{digest(record['folder'], table)}.built"
     with suppress(FeatmillError):  # a read-only cache can still answer an unchanged build
         write_sealed(path, json.dumps(record).encode())

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +29,8 @@ class Upkeep:
 
     def tables(self) -> list[Entry]:
         built = {
-            record["table"]: record["time"] / 1e9 for record in reversed(recent_builds(self.root))
+            record["table"]: record["used"]
+            for record in sorted(recent_builds(self.root), key=itemgetter("used"))
         }
         return [
             entry._replace(used=max(entry.used, built.get(entry.path.name, 0)))

@@ -166,7 +166,8 @@ def _above(folder: str, sorting: set[str]) -> str:
     """The folder above those that only sort recordings: by speaker, digit or split."""
     while folder:
         parent, _, name = folder.rpartition("/")
-        if not (name in sorting or name.lower() in sorting or (name.isdigit() and len(name) < 4)):
+        word = re.sub(r"(?i)^(speaker|spk|digit)[-_ ]?", "", name)
+        if not ({word, name, name.lower()} & sorting or (word.isdigit() and len(word) < 4)):
             break
         folder = parent
     return folder

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from featmill.errors import FeatmillError, Problem, UsageError
+from featmill.errors import FeatmillError, NoData, Problem, UsageError
 from featmill.messages import listed
 from featmill.rows import Features, Fields, Rows
 from featmill.settings import option, text, values_of
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from featmill.featurizers.base import Featurizer
     from featmill.formats import Decoder
     from featmill.sources import Source
+
+
+FILLERS = {"set", "data", "dataset", "split", "seg", "images", "img", "audio", "files"}
 
 
 @dataclass(frozen=True)
@@ -152,8 +156,8 @@ class Dataset:
         facts = {"title": self.title or self.name, "citation": self.citation}
         return facts | {"licence": self.licence, "synthetic": self.generated}
 
-    def nothing_in(self, source: Source) -> FeatmillError:
-        return FeatmillError(
+    def nothing_in(self, source: Source) -> NoData:
+        return NoData(
             f"Found no {self.name} data in {source.location}: looked at every depth for "
             f"{self.expects}. {self.obtain}"
         )
@@ -182,16 +186,22 @@ def is_below(root: str, path: str) -> bool:
     return not root or path.startswith(root + "/")
 
 
-def split_names(values: Sequence[Any], ids: Sequence[str]) -> list[str]:
-    """`train`, `Val` and the like as the names of our splits."""
-    spelt = {value: SPELLINGS.get(str(value).strip().lower(), "") for value in set(values)}
-    names = [spelt[value] for value in values]
-    if "" in names:
-        place = names.index("")
-        raise FeatmillError(
-            f"{ids[place]}: its split is {values[place]!r}, not training, development or testing."
-        )
-    return names
+def split_named(name: str) -> str | None:
+    """Our name for a split such as `train`, `Val`, `test1` or `training_set`."""
+    words = set(re.findall("[a-z]+", name.lower())) - FILLERS
+    return SPELLINGS.get(words.pop().removesuffix("set")) if len(words) == 1 else None
+
+
+def split_names(values: Sequence[Any], ids: Sequence[str]) -> list[str | None]:
+    """Each row's split under our name for it. None stays None."""
+    spelt = {value: split_named(str(value)) for value in dict.fromkeys(values)}
+    for value, name in spelt.items():
+        if value is not None and name is None:
+            raise FeatmillError(
+                f"{ids[values.index(value)]}: its split is {value!r}, "
+                "not training, development or testing."
+            )
+    return [spelt[value] for value in values]
 
 
 def row_ids(files: Sequence[str], counts: Sequence[int]) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from featmill.columns import from_numpy, take, to_numpy
 from featmill.errors import FeatmillError, Problem
 from featmill.formats.delimited import Sheet
-from featmill.formats.numbers import Numbers, numbers_in
+from featmill.formats.numbers import Numbers, numbers_in, shows
 from featmill.messages import listed
 from featmill.parallel import as_finished
 from featmill.splits import plain_name
@@ -27,6 +28,8 @@ class Cells:
     def __init__(
         self, files: Sequence[str], sheets: Sequence[Sheet], named: Sequence[Named]
     ) -> None:
+        if len({sheet.decimal for sheet in sheets}) > 1:
+            sheets = _with_one_mark(sheets)
         self.names = list(named[0])
         self.counts = [len(sheet.lines) for sheet in sheets]
         self._parts = list(zip(files, sheets, named, strict=True))
@@ -50,11 +53,18 @@ class Cells:
         filled = to_numpy(pc.binary_length(column)) > 0
         return column if filled.all() else column.take(from_numpy(np.arange(len(filled)), filled))
 
+    def holds_numbers(self, name: str) -> bool:
+        """Mostly numbers, unless its words are levels beside a few of them, as in 2, 3, 4, more."""
+        numbers = self.numbers(name)
+        words = int(np.count_nonzero(numbers.wrong) - np.count_nonzero(numbers.ambiguous))
+        is_scale = words >= max(5, sum(self.counts) / 10) and len(self.text(name).unique()) <= 12
+        return numbers.mostly and not is_scale
+
     def feature(self, name: str, numeric: bool, may_be_missing: bool) -> np.ndarray | pa.Array:
         """float64 if `numeric` or if most cells are numbers, and otherwise text."""
         numbers = self.numbers(name)
         missing = "is missing; fill it in, or use --impute median"
-        if not (numeric or numbers.mostly or numbers.missing.all()):
+        if not (numeric or numbers.missing.all() or self.holds_numbers(name)):
             column = self.text(name)
             if not may_be_missing:
                 self.refuse(name, to_numpy(column.is_null()), missing)
@@ -131,6 +141,18 @@ class Cells:
         return (
             parts[0] if len(parts) == 1 else Numbers(*map(np.concatenate, zip(*parts, strict=True)))
         )
+
+
+def _with_one_mark(sheets: Sequence[Sheet]) -> list[Sheet]:
+    """A file that does not show its decimal mark has that of the files beside it."""
+    shown = [
+        "," if sheet.decimal == "," else "." * any(shows(column, ".") for column in sheet.columns)
+        for sheet in sheets
+    ]
+    usual = next(filter(None, shown), "")
+    return [
+        replace(sheet, decimal=mark or usual) for sheet, mark in zip(sheets, shown, strict=True)
+    ]
 
 
 def _mix(hashed: np.ndarray, values: np.ndarray) -> None:

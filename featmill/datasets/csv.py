@@ -20,6 +20,7 @@ class Csv(Tabular):
     name = "csv"
     title = "A table of your own"
     expects = "a .csv or .tsv file"
+    export_suffix = ".csv"
     all_numeric = False
 
     header: str = option(
@@ -38,4 +39,4 @@ class Csv(Tabular):
         return rows
 
     def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:
-        return [name for name in candidates if cells.numbers(name).mostly]
+        return [name for name in candidates if cells.holds_numbers(name)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -11,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from featmill.datasets import layouts
 from featmill.datasets.base import Catalog, Dataset, below, is_below, split_names
 from featmill.datasets.layouts import Layout, Values
-from featmill.errors import BadFile, FeatmillError, Problem, UnreadableFiles, UsageError, itemised
+from featmill.errors import BadFile, Problem, UnreadableFiles, UsageError, itemised
 from featmill.formats.text import Encoding
+from featmill.messages import listed
 from featmill.settings import absolute_path, option, text
 
 if TYPE_CHECKING:
@@ -83,21 +83,14 @@ class Folders(ClassFolders, Encoding):
             return Layout({""}, self.fields)
         if self.pattern:
             return layouts.by_pattern(paths, self.pattern)
-        if not self.meta:
-            return super().layout(paths)
-        # The table gives the labels, so the folders may say nothing.
-        try:
-            layout = super().layout(paths)
-            (root,) = layout.roots
-            for name in below(root, (path for path in paths if is_below(root, path))):
-                layout.describe(name)
-        except (FeatmillError, ValueError):
-            return Layout({posixpath.commonpath(list(map(posixpath.dirname, paths)))}, lambda _: {})
-        return layout
+        return layouts.by_folders(paths, need_labels=not self.meta)
 
     def catalog(self, source: Source) -> Catalog:
         catalog = super().catalog(source)
         if not self.meta:
+            if "label" in catalog.fields:
+                labels = catalog.fields["label"].drop_null().unique().to_pylist()
+                catalog.notes.append(f"Labels from the paths: {listed(sorted(labels))}.")
             return catalog
         from featmill.datasets.joining import joined
 

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from featmill.datasets.base import Catalog, Dataset
+from featmill.datasets.base import Catalog, Dataset, split_named
 from featmill.datasets.folders import ClassFolders, Folders
 from featmill.datasets.layouts import Layout
 from featmill.errors import BadFile, Problem
 from featmill.formats.image import PICTURES, ImageDecoder, Resizing
-from featmill.splits import SPELLINGS, SPLITS
+from featmill.splits import SPLITS
 
 if TYPE_CHECKING:
     from featmill.rows import Fields
     from featmill.sources import Source
 
-_ARRAYS = (".npy", ".txt", ".csv")
-_NOTES = re.compile(r"(read_?me|notes?|licen[cs]e|labels?|classes|info|todo)\b", re.IGNORECASE)
+_IMAGES = (*PICTURES, ".npy")
+_TEXTS = (".txt", ".csv")
+_NOTES = re.compile(
+    r"(read_?me|notes?|licen[cs]e|labels?|classes|info|todo|about|description|new text document)"
+    r"\b\D*"
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Pictures(Dataset, Resizing):
 
     def wants(self, name: str) -> object:
         name = name.lower()
-        return name.endswith(PICTURES) or (name.endswith(_ARRAYS) and not _NOTES.match(name))
+        return name.endswith(_IMAGES) or (name.endswith(_TEXTS) and not _NOTES.fullmatch(name))
 
     def decoder(self) -> ImageDecoder:
         return ImageDecoder(self.resize)
@@ -56,13 +61,20 @@ class Images(Pictures, Folders):
     expects = "images in a folder per class"
 
     def files(self, source: Source) -> list[str]:
-        """Text files are images only where they are the most: notes and labels are text too."""
+        """A text file is an image if it lies where images do, and text is the most there."""
         paths = super().files(source)
-        certain = [path for path in paths if not path.lower().endswith((".txt", ".csv"))]
-        if 2 * len(certain) >= len(paths):
-            return certain
-        depth = max(path.count("/") for path in paths)
-        return [path for path in paths if path.count("/") == depth or path in certain]
+        if not (texts := {path for path in paths if path.lower().endswith(_TEXTS)}):
+            return paths
+        votes: Counter[str] = Counter()
+        for path in paths:
+            votes[posixpath.dirname(path)] += 1 if path in texts else -1
+        depth = Counter(path.count("/") for path in paths).most_common(1)[0][0]
+        return [
+            path
+            for path in paths
+            if path not in texts
+            or (votes[posixpath.dirname(path)] > 0 and path.count("/") >= depth)
+        ]
 
 
 @dataclass(frozen=True)
@@ -77,14 +89,17 @@ class Mnist1100(Digits, ClassFolders):
         homes = [path.rpartition("/")[0] for path in paths]
         folders = {folder: folder.lower().split("/")[-2:] for folder in set(homes)}
         digits = {folder for folder, parts in folders.items() if re.fullmatch("[0-9]", parts[-1])}
-        fitting = {folder for folder in digits if folders[folder][0] in SPELLINGS} or digits
+        fitting = {folder for folder in digits if split_named(folders[folder][0])} or digits
         splits = tuple({posixpath.dirname(folder) + "/" for folder in fitting})
-        # A picture or array elsewhere in a split folder is kept, to be named as bad.
+        # Other files in a split's folders are kept, to be named as bad. Loose text is only notes.
         return [
             path
             for path, home in zip(paths, homes, strict=True)
             if home in fitting
-            or (path.startswith(splits) and not path.lower().endswith((".txt", ".csv")))
+            or (
+                path.startswith(splits)
+                and not (home + "/" in splits and path.lower().endswith(_TEXTS))
+            )
         ]
 
     def layout(self, paths: list[str]) -> Layout:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import unicodedata
 from dataclasses import replace
 from typing import Any
 
@@ -30,12 +31,16 @@ def joined(
     cells = Cells([file], [sheet], [header_names(sheet)])
     keys = [field_named(join, cells.names, "--join")] if join else cells.names
     matches = {key: _rows_of_files(catalog, cells, key) for key in keys}
-    key = max(keys, key=lambda name: sum(map(bool, matches[name])))
+    # Among columns that fit as many files, whole names count for more than stems or numbers.
+    fits = {k: (sum(map(bool, matches[k])), cells.numbers(k).wrong.any()) for k in keys}
+    key, *rivals = [name for name in keys if fits[name] == max(fits.values())]
     if not any(matches[key]):
         raise FeatmillError(
             f"No value of {listed(keys)} in {file} names a file such as {catalog.ids[0]}, or "
             "matches a field of the same name from --pattern. Choose the column with --join."
         )
+    if any(matches[rival] != matches[key] for rival in rivals):
+        raise FeatmillError(f"{file}: {listed([key, *rivals])} all name files. Choose with --join.")
     content = cells.content(cells.names)
     for name, rows in zip(catalog.ids, matches[key], strict=True):
         if len(rows) > 1 and len(set(content[rows])) > 1:
@@ -49,22 +54,13 @@ def joined(
     ):
         del fields["label"]  # UrbanSound8K's folders are its folds
     for name in cells.names:
-        if name != key or name == "speaker":
-            if name == key and name in fields:
-                continue
+        if name != key:
             column = cells.text(name) if name == "speaker" else cells.field(name)
             fields["source_id" if name == "id" else name] = column.take(places)
     if "split" in cells.names:
-        values = [
-            v if there else "training"
-            for v, there in zip(fields["split"].to_pylist(), found, strict=True)
-        ]
-        names = split_names(values, catalog.ids)
-        fields["split"] = from_list(
-            [n if there else None for n, there in zip(names, found, strict=True)]
-        )
+        fields["split"] = from_list(split_names(fields["split"].to_pylist(), catalog.ids))
     gaps = [Problem(catalog.ids[i], f"not in {file}") for i in np.flatnonzero(~found)]
-    notes = [sheet.assumption(file)] if sheet.assumed else []
+    notes = [*catalog.notes, *sheet.notes(file), *[f"{file} is joined by {key}."] * (not join)]
     return replace(catalog, fields=fields, gaps=[*catalog.gaps, *gaps], notes=notes)
 
 
@@ -80,7 +76,7 @@ def _rows_of_files(catalog: Catalog, cells: Cells, key: str) -> list[list[int]]:
     matches: list[list[int]] = []
     users: dict[str, str] = {}
     for path, name in zip(catalog.paths, catalog.ids, strict=True):
-        parts = path.casefold().split("/")
+        parts = _folded(path).split("/")
         endings = ["/".join(parts[start:]) for start in range(len(parts))]
         spellings = [*endings, *(_folded(posixpath.splitext(ending)[0]) for ending in endings)]
         spelling = next((each for each in spellings if each in rows), "")
@@ -94,11 +90,11 @@ def _rows_of_files(catalog: Catalog, cells: Cells, key: str) -> list[list[int]]:
         for value, own in rows.items():
             for found in re.finditer("/", value):
                 endings_of.setdefault(value[found.end() :], []).extend(own)
-        return [endings_of.get(path.casefold(), []) for path in catalog.paths]
+        return [endings_of.get(_folded(path), []) for path in catalog.paths]
     return matches
 
 
 def _folded(value: Any) -> str:
     """Without letter case, a Windows path's backslashes, or the zeros that spreadsheets drop."""
-    text = str(value).casefold().replace("\\", "/").removeprefix("./")
+    text = unicodedata.normalize("NFC", str(value)).casefold().replace("\\", "/").removeprefix("./")
     return (text.lstrip("0") or "0") if text.isdigit() else text

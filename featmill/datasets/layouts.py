@@ -3,13 +3,12 @@
 import posixpath
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache
 from typing import Any, NamedTuple
 
-from featmill.datasets.base import below, is_below
+from featmill.datasets.base import FILLERS, below, is_below, split_named
 from featmill.errors import BadFile, FeatmillError, UsageError
 from featmill.messages import listed
-from featmill.splits import SPELLINGS
 
 Values = dict[str, Any]
 
@@ -19,29 +18,52 @@ class Layout(NamedTuple):
     describe: Callable[[str], Values | None]  # a path below the root to that file's fields
 
 
-def by_folders(paths: list[str]) -> Layout:
-    """`{split}/{label}/`, `{label}/{split}/`, `{label}/`, `{split}/`, or a flat folder."""
+def by_folders(paths: list[str], need_labels: bool = True) -> Layout:
+    """`{split}/{label}/`, `{label}/{split}/`, `{label}/`, `{split}/`, or a flat folder.
+
+    Unless it `need_labels`, a file whose place does not give a label or a split has none.
+    """
     folders = {path.rpartition("/")[0] for path in paths}
-    if splits := _split_folders(folders):
-        roots = {posixpath.dirname(folder) for folder in splits}
-        above = {posixpath.dirname(root) for root in roots}
-        if len(roots) > 1 and len(above) == 1 and folders == splits:
-            return Layout(above, _by_class_then_split)
-        return Layout(roots, partial(_by_split, labelled=folders != splits))
     root = posixpath.commonpath(folders)
-    if len(folders) == 1:
-        return Layout({root}, lambda name: {})
-    inside: dict[str, set[str]] = {}
-    for top, _, rest in (name.partition("/") for name in below(root, folders - {root})):
-        inside.setdefault(top, set()).add(rest)
-    first, *others = inside.values()
-    if others and len(first) > 1 and all(each == first for each in others):
-        raise FeatmillError(
-            f"Cannot tell which folders are the classes: {listed(sorted(inside), 3)} each hold "
-            f"{listed(sorted(first), 3)}. Give one of them as SOURCE, or a --pattern such as "
-            "'{speaker}/{label}/*'."
+    splits = _split_folders(root, folders)
+    roots = {posixpath.dirname(folder) for folder in splits}
+    if len(roots) > 1 and folders == splits and set(map(posixpath.dirname, roots)) == {root}:
+        return Layout(
+            {root}, lambda name: dict(zip(("label", "split"), name.split("/")[:2], strict=True))
         )
-    return Layout({root}, _by_class)
+    if len(roots) > 1:
+        return Layout(roots, lambda name: None)
+    if splits:
+        (root,) = roots
+    elif len(inner := folders - {root}) > 1 and posixpath.commonpath(inner) not in (root, *inner):
+        # Loose files, such as a banner, lie beside the one folder that holds the classes.
+        return by_folders([p for p in paths if p.rpartition("/")[0] in inner], need_labels)
+    labels: dict[str, str | None] = {}
+    try:
+        for home in splits or [root]:
+            labels |= _classes(home, {f for f in folders if is_below(home, f + "/")}, bool(splits))
+    except FeatmillError:
+        if need_labels:
+            raise
+        labels = {}
+    labelled = any(labels.values())
+    prefix = root and root + "/"
+
+    @cache
+    def of_folder(folder: str) -> Values | str:
+        values: Values = {"split": folder.partition("/")[0]} if splits else {}
+        if splits and prefix + values["split"] not in splits:
+            return "it is not in a training, development or testing folder" if need_labels else {}
+        if labelled and (place := (prefix + folder).rstrip("/")) not in labels and need_labels:
+            return "its place gives no label: it is beside the class folders, not in one"
+        return values | ({"label": labels.get(place)} if labelled else {})
+
+    def describe(name: str) -> Values:
+        if isinstance(values := of_folder(name.rpartition("/")[0]), str):
+            raise BadFile(values)
+        return values
+
+    return Layout({root}, describe)
 
 
 def by_pattern(paths: list[str], pattern: str) -> Layout:
@@ -59,16 +81,11 @@ def by_pattern(paths: list[str], pattern: str) -> Layout:
         raise BadFile(f"its name gives no label: it does not match {pattern!r}")
 
     roots = {found.string[: found.start()] for found in matches}
-    copies = len({found[0].lstrip("/") for found in matches}) < len(matches)
-    if copies:
-        return Layout(roots, describe)
     root = posixpath.commonpath(roots)
-
-    def with_split(name: str) -> Values:
-        return {"split": name.partition("/")[0]} | describe(name)
-
-    in_splits = all(name.partition("/")[0].lower() in SPELLINGS for name in below(root, roots))
-    return Layout({root}, with_split if in_splits else describe)
+    if len(roots) > 1 and all(map(split_named, below(root, roots))):
+        return Layout({root}, lambda name: {"split": name.partition("/")[0]} | describe(name))
+    copies = len({found[0].lstrip("/") for found in matches}) < len(matches)
+    return Layout(roots if copies else {root}, describe)
 
 
 def compiled(pattern: str) -> re.Pattern[str]:
@@ -89,36 +106,36 @@ def compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(f"(?:^|/){''.join(parts)}{ending}$", re.IGNORECASE)
 
 
-def _split_folders(folders: set[str]) -> set[str]:
+def _split_folders(root: str, folders: set[str]) -> set[str]:
     """The folders that are splits. A lone `train` beside `car` and `plane` is a class."""
     found = set()
-    for parts in (folder.split("/") for folder in folders):
-        places = [place for place, part in enumerate(parts) if part.lower() in SPELLINGS]
-        # In train/train/ the outer one is the split. In test/data/train/ it only holds the data.
-        while places[1:] and places[-2] == places[-1] - 1 and places[-1] == len(parts) - 1:
-            places.pop()
-        if places:
-            found.add("/".join(parts[: places[-1] + 1]))
-    if len({SPELLINGS[posixpath.basename(folder).lower()] for folder in found}) == 1:
-        inside = [any(is_below(split, f"{folder}/") for split in found) for folder in folders]
-        return found if all(inside) else set()
-    return found
+    for parts in (name.split("/") for name in below(root, folders - {root})):
+        if places := [place for place, part in enumerate(parts) if split_named(part)]:
+            found.add(posixpath.join(root, *parts[: places[0] + 1]))
+    return found if len({split_named(posixpath.basename(f)) for f in found}) > 1 else set()
 
 
-def _by_class(name: str) -> Values:
-    label, slash, _ = name.partition("/")
-    if not slash:
-        raise BadFile("its place gives no label: it is beside the class folders, not in one")
-    return {"label": label}
-
-
-def _by_split(name: str, labelled: bool) -> Values:
-    split, _, rest = name.partition("/")
-    if split.lower() not in SPELLINGS or not rest:
-        raise BadFile("it is not in a training, development or testing folder")
-    return {"split": split} | (_by_class(rest) if labelled else {})
-
-
-def _by_class_then_split(name: str) -> Values:
-    label, split, _ = name.split("/", 2)
-    return {"split": split, "label": label}
+def _classes(home: str, folders: set[str], is_split: bool) -> dict[str, str | None]:
+    """The label of each folder in `home`. Folders that only wrap the classes are passed through."""
+    if len(folders) == 1:
+        name = posixpath.basename(min(folders))
+        is_class = (
+            is_split and home not in folders and not split_named(name) and name not in FILLERS
+        )
+        return dict.fromkeys(folders, name if is_class else None)
+    top = posixpath.commonpath(folders)
+    if top != home and top in folders:  # one class, with subfolders
+        top = posixpath.dirname(top)
+    inside: dict[str, set[str]] = {}
+    for name, _, rest in (each.partition("/") for each in below(top, folders - {top})):
+        inside.setdefault(name, set()).add(rest)
+    # Classes may all have subfolders, for speakers or sessions, but not the same ones.
+    trees = [name for name, rests in sorted(inside.items()) if len(rests) > 1 and "" not in rests]
+    subfolders = [rest for rests in inside.values() for rest in rests]
+    if trees and ("" in subfolders or len(set(subfolders)) < len(subfolders)):
+        raise FeatmillError(
+            f"Cannot tell which folders are the classes: {listed(sorted(inside), 4)}, or "
+            f"{listed(sorted(inside[trees[0]]), 4)} in {posixpath.join(top, trees[0])}. Give the "
+            "folder that holds them as SOURCE, or a --pattern such as '{speaker}/{label}/*'."
+        )
+    return {folder: below(top, [folder])[0].partition("/")[0] for folder in folders - {top}}

@@ -87,7 +87,11 @@ class MatDigits(Digits):
         paths, splits, hints, bad = [], [], {}, []
         labels: dict[str, Any] = {}
         for file, path in sorted(files.items(), key=lambda item: item[1]):
-            if file.is_labels or (self.digits and file.digit not in (None, *self.digits)):
+            if self.digits and file.digit not in (None, *self.digits):
+                continue
+            if file.is_labels:
+                if file._replace(is_labels=False) not in files:
+                    bad.append(Problem(posixpath.basename(path), "its image file is missing"))
                 continue
             labels[path] = file.digit
             label_path = files.get(file._replace(is_labels=True))
@@ -96,7 +100,7 @@ class MatDigits(Digits):
                     labels[path] = _labels_in(source.read(label_path), file.digit)
                     hints[path] = str(len(labels[path]))
                 elif file.digit is None:
-                    raise BadFile("its label file is missing")
+                    raise BadFile("its label file is missing; SOURCE is the folder that holds both")
             except BadFile as error:
                 bad.append(Problem(posixpath.basename(label_path or path), str(error)))
                 continue
@@ -177,6 +181,8 @@ class MatDigits(Digits):
 
 def _described(path: str) -> _File | None:
     folder, name = posixpath.split(path)
+    if posixpath.basename(folder) == name:  # unpacked into a folder of its own name
+        folder = posixpath.dirname(folder)
     for naming, pattern in _NAMINGS.items():
         if match := re.fullmatch(pattern, name.lower(), re.ASCII):
             parts = match.groupdict()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,18 +13,19 @@ if TYPE_CHECKING:
     from featmill.formats.delimited import Sheet
     from featmill.rows import Features
 
-# Each column, and how the names that headers give it begin.
+# Each column, and the other names that headers give it.
 _COLUMNS = {
-    "pregnancies": "preg",
-    "glucose": "gluc|plas",
-    "blood_pressure": "blood|pres|bp",
-    "skin_thickness": "skin|triceps",
-    "insulin": "insu",
-    "bmi": "bmi|mass",
-    "pedigree": "diabetes_?ped|pedi|dpf",
-    "age": "age",
-    "label": "outcome|class|label|target|diabetes$",
+    "pregnancies": ("preg", "pregnant"),
+    "glucose": ("plas",),
+    "blood_pressure": ("bloodpressure", "pres", "pressure"),
+    "skin_thickness": ("skinthickness", "skin", "triceps"),
+    "insulin": ("insu",),
+    "bmi": ("mass",),
+    "pedigree": ("diabetespedigreefunction", "diabetes_pedigree_function", "pedi"),
+    "age": (),
+    "label": ("outcome", "class", "target", "diabetes"),
 }
+_OTHER_NAMES = {other: name for name, others in _COLUMNS.items() for other in others}
 _ZERO_IS_MISSING = ("glucose", "blood_pressure", "skin_thickness", "insulin", "bmi")
 
 
@@ -38,15 +38,12 @@ class Pima(Tabular):
     expects = "training.txt, development.txt and testing.txt, or one CSV"
     obtain = "Download it with `featmill fetch pima`, or give its place as SOURCE."
     homes = ("pimadiabetes",)
-    telling = r"pima|diabetes|^\*"
-
-    def column_named(self, name: str) -> str:
-        return next((own for own, start in _COLUMNS.items() if re.match(start, name)), name)
+    telling = "pima|diabetes"
+    other_names = _OTHER_NAMES
 
     def names(self, sheet: Sheet, labelled: bool) -> Named:
         found = super().names(sheet, labelled)
-        by_name = {self.column_named(name): place for name, place in found.items()}
-        known = {name: by_name[name] for name in _COLUMNS if name in by_name}
+        known = {name: found[name] for name in _COLUMNS if name in found}
         if len(known) == len(_COLUMNS) or (
             not labelled and known.keys() >= _COLUMNS.keys() - {"label"}
         ):

@@ -11,8 +11,7 @@ from featmill.messages import listed
 from featmill.splits import plain_name
 
 if TYPE_CHECKING:
-    from featmill.datasets.cells import Cells, Named
-    from featmill.formats.delimited import Sheet
+    from featmill.datasets.cells import Cells
     from featmill.rows import Fields
 
 _FEATURES = ["acousticness", "speechiness", "liveness"]
@@ -45,14 +44,8 @@ class Spotify(Tabular):
     defaults = {"outliers": 3, "scale": "minmax"}  # noqa: RUF012
     usual_split = "none"
     telling = "spotify|top10s|song"
+    other_names = _OTHER_NAMES
     text_fields = ("title", "artist", "genre")
-
-    def column_named(self, name: str) -> str:
-        return _OTHER_NAMES.get(name, name)
-
-    def names(self, sheet: Sheet, labelled: bool) -> Named:
-        found = super().names(sheet, labelled)
-        return {self.column_named(name): place for name, place in found.items()}
 
     def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:
         if absent := [name for name in _FEATURES if name not in cells.names]:

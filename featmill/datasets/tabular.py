@@ -55,6 +55,8 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
     one_row_per_file = False
     one_file: ClassVar[str] = r".*\.(csv|tsv)"  # the names of a file that holds every row
     telling: ClassVar[str] = ""  # words that set such a file apart from other datasets'
+    export_suffix: ClassVar[str] = ".txt"  # of the export to read, where a folder has several
+    other_names: ClassVar[Mapping[str, str]] = {}  # that headers give its columns
     text_fields: ClassVar[tuple[str, ...]] = ("speaker",)
     all_numeric: ClassVar[bool] = True  # if not, a feature of text is one-hot encoded
 
@@ -69,13 +71,17 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         """The sheet's columns under the dataset's names. Raises BadFile if they do not fit."""
         from featmill.datasets.cells import header_names
 
-        return header_names(sheet)
+        found, named = header_names(sheet), {}
+        for name, place in found.items():
+            own = self.column_named(name)
+            named[name if own in found or own in named else own] = place
+        return named
 
     def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:
         return candidates
 
     def column_named(self, name: str) -> str:
-        return name
+        return self.other_names.get(name, name)
 
     def catalog(self, source: Source) -> Catalog:
         from featmill.columns import from_list
@@ -103,11 +109,17 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         features = self.features(cells, names)
         fields = {}
         for name in cells.names:
-            if name not in names or name == self.group:
-                column = self._field(cells, name, name == label)
-                fields[name if name == label else self._field_name(name, column)] = column
-        if "split" in fields:
-            fields["split"] = _splits_in(fields["split"])
+            if (
+                name == "split"
+                and name not in (label, *names)
+                and (known := _splits_in(cells)) is not None
+            ):
+                fields[name] = known
+            elif name not in names or name == plain_name(self.group or ""):
+                taken = name != label and name in ("id", "split", *names)
+                fields[f"source_{name}" if taken else name] = self._field(
+                    cells, name, name == label
+                )
         if "split" in catalog.fields:
             files = np.repeat(np.arange(len(cells.counts)), cells.counts)
             fields["split"] = take(catalog.fields["split"], files)
@@ -177,8 +189,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
 
         sheets, named = list(map(Sheet.from_bytes, extracted.own)), []
         for file, sheet in zip(files, sheets, strict=True):
-            if sheet.assumed:
-                extracted.notes.append(sheet.assumption(file))
+            extracted.notes.extend(sheet.notes(file))
             try:
                 named.append(self.names(sheet, labelled))
             except BadFile as error:
@@ -194,10 +205,6 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
             cells.refuse(name, to_numpy(column.is_null()), "is not a label")
         return column
 
-    def _field_name(self, name: str, column: Any) -> str:
-        taken = name == "id" or (name == "split" and _splits_in(column) is None)
-        return f"source_{name}" if taken else name
-
     def _only_set(self, source: Source) -> list[str]:
         """One file, or the files of one folder that are named for the splits."""
         sets: dict[str, list[str]] = {}
@@ -207,10 +214,13 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
             sets.setdefault(together if _split_of(name) else path, []).append(path)
         own = {key: paths for key, paths in sets.items() if not source.exported.issuperset(paths)}
         top = min((key.count("/") for key in sets), default=0)
-        sets = own or {key: paths for key, paths in sets.items() if key.count("/") == top}
+        exports = {key: paths for key, paths in sets.items() if key.count("/") == top}
+        sets = (
+            own or {k: p for k, p in exports.items() if k.endswith(self.export_suffix)} or exports
+        )
         if self.telling:
-            told = {k: p for k, p in sets.items() if re.search(self.telling, k, re.IGNORECASE)}
-            sets = told or sets
+            telling = re.compile(rf"{self.telling}|\*\.txt$", re.IGNORECASE)
+            sets = {key: paths for key, paths in sets.items() if telling.search(key)} or sets
         paths = sets[self.only(sets, source)]
         splits = [_split_of(posixpath.basename(path)) for path in paths]
         if twice := [
@@ -225,10 +235,16 @@ def _split_of(name: str) -> str | None:
     return SPELLINGS.get(stem) if suffix in ("txt", "csv", "tsv") else None
 
 
-def _splits_in(column: Any) -> Any:
-    """The column under our splits' names, or None if it holds anything else."""
+def _splits_in(cells: Cells) -> Any:
+    """The column `split` under our splits' names, or None if it mostly holds something else."""
+    import numpy as np
+
     from featmill.columns import codes, from_list, take
 
-    numbers, values = codes(column)
-    names = [SPELLINGS.get(str(value).lower()) for value in values]
-    return take(from_list(names), numbers) if all(names) and not column.null_count else None
+    numbers, values = codes(cells.text("split"))
+    names = [SPELLINGS.get(value.lower()) for value in (*values, "")]
+    unknown = np.array([name is None for name in names])[numbers]
+    if unknown.mean() > 0.5:
+        return None
+    cells.refuse("split", unknown, "is not training, development or testing")
+    return take(from_list(names), numbers % len(names))

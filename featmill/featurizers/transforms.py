@@ -115,6 +115,8 @@ def _spread(values: np.ndarray, method: str) -> list[float]:
     """The offset and divisor of a column. The divisor of a constant one is 0."""
     values = values.astype(np.float64, copy=False)
     low, high = float(values.min()), float(values.max())
+    if high - low > 1e308:
+        raise FeatmillError(f"A column's range, {low:g} to {high:g}, is too wide to scale.")
     if method == "minmax" or low == high:
         return [low, high - low]
     unit = 2.0 ** (np.frexp(max(high, -low))[1] - 1)  # exact, and the squares cannot overflow

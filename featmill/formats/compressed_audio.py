@@ -10,6 +10,7 @@ import soundfile
 from featmill.errors import BadFile
 
 _UNKNOWN_LENGTH = 2**62
+_MP3_PADDING = 5000  # samples that encoders add and decoders drop, at most
 _MP3_KILOBITS = {
     True: (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0),
     False: (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0),
@@ -27,13 +28,18 @@ class CompressedAudio:
         head = bytes(content[:12])
         if head.startswith(b"OggS"):
             _check_ogg(content)
-        elif head.startswith(b"FORM") and int.from_bytes(head[4:8]) > len(content):
+        elif head.startswith((b"FORM", b"RIFX")) and int.from_bytes(head[4:8]) > len(content):
             raise BadFile("cut short (the file is smaller than its header says)")
-        is_mp3 = _check_mp3(content)
+        counted = _mp3_samples(content)
         with self._open() as file:
             self.rate, self.channels = file.samplerate, file.channels
             self.length = file.frames if file.frames < _UNKNOWN_LENGTH else 0
-        self._promised = 0 if is_mp3 else self.length  # an MP3's length may be an estimate
+            estimated = file.subtype.startswith("MPEG")
+        if counted > self.length + _MP3_PADDING and self.length:  # libsndfile would stop early
+            raise BadFile(
+                "an MP3 of variable bit rate that does not state its length; re-encode it"
+            )
+        self._promised = 0 if estimated else self.length
 
     def blocks(self, count: int) -> Iterator[np.ndarray]:
         """Up to `count` frames at a time, interleaved, as float32."""
@@ -75,23 +81,22 @@ def _check_ogg(content: Any) -> None:
     raise BadFile("cut short (its last Ogg page is missing)")
 
 
-def _check_mp3(content: Any) -> bool:
-    """Whether this is an MP3. If so, it must have every frame that it counts, whole."""
-    position, frames, promised = 0, 0, 0
+def _mp3_samples(content: Any) -> int:
+    """The samples in an MP3 that does not state them. Any MP3 must have all its frames, whole."""
+    position = frames = promised = samples = 0
     if (tag := bytes(content[:10])).startswith(b"ID3"):
         position = 10 + sum(byte << 7 * place for place, byte in enumerate(tag[:5:-1]))
     while size := _mp3_frame_size(int.from_bytes(content[position : position + 4])):
         if not frames:
             first = bytes(content[position : position + 64])
+            samples = 1152 if first[1] & 0x18 == 0x18 else 576
             place = max(first.find(b"Xing"), first.find(b"Info"))
             if place > 0 and int.from_bytes(first[place + 4 : place + 8]) & 1:
                 promised = int.from_bytes(first[place + 8 : place + 12])
         position, frames = position + size, frames + 1
     if frames and (position > len(content) or (frames < promised and position + 4 > len(content))):
         raise BadFile("cut short (its last MP3 frames are missing)")
-    return frames > 0 or (
-        tag.startswith(b"ID3") and bytes(content[position : position + 4]) != b"fLaC"
-    )
+    return 0 if promised else frames * samples
 
 
 def _mp3_frame_size(header: int) -> int:

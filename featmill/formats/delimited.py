@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from featmill import limits
-from featmill.columns import from_numpy, letters_of, offsets_of, take, to_numpy
+from featmill.columns import from_numpy, letters_of, offsets_of, own_buffer, take, to_numpy
 from featmill.errors import BadFile
 from featmill.formats import check_is_data
 from featmill.formats.layout import Layout, find_layout, rows_of
@@ -31,7 +31,7 @@ class Sheet:
     columns: list[pa.Array]  # text, without blanks around it
     lines: np.ndarray  # each row's line in the file, from 1
     decimal: str  # ".", ",", or "" if the file does not show which
-    assumed: str  # the encoding, if it was guessed
+    remarks: list[str]  # what was assumed of the file
     ragged: list[str]  # the place and the fault of each row that was left out for its length
 
     def whole(self) -> "Sheet":
@@ -40,11 +40,11 @@ class Sheet:
             raise BadFile(self.ragged[0])
         return self
 
-    def assumption(self, file: str) -> str:
-        return f"{file} is not UTF-8; it was read as {self.assumed}. --encoding names another."
+    def notes(self, file: str) -> list[str]:
+        return [f"{file}: {remark}." for remark in self.remarks]
 
     def to_bytes(self) -> bytes:
-        facts = {"sheet": json.dumps([self.header, self.decimal, self.assumed, self.ragged])}
+        facts = {"sheet": json.dumps([self.header, self.decimal, self.remarks, self.ragged])}
         arrays = [from_numpy(self.lines), *self.columns]
         batch = pa.RecordBatch.from_arrays(arrays, [""] * len(arrays), metadata=facts)
         block = io.BytesIO()
@@ -65,10 +65,12 @@ def read_sheet(data: bytes, encoding: str | None = None, header: str = "auto") -
     check_is_data(data[:64])
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise BadFile("a spreadsheet workbook, not text; save it as CSV")
-    assumed = ""
+    remarks = []
     if encoding or not data.isascii():
         text, assumed = decode(data, encoding)
         data = text.encode(errors="replace")
+        if assumed:
+            remarks.append(f"not UTF-8, so read as {assumed}; --encoding names another")
     if b"\0" in data:
         raise BadFile("not text, or UTF-16 without a byte-order mark; give its --encoding")
     data = data.removesuffix(b"\x1a")  # DOS's end of file
@@ -77,6 +79,10 @@ def read_sheet(data: bytes, encoding: str | None = None, header: str = "auto") -
         raise BadFile(f"its lines are too long: the limit is {limits.COLUMNS:,} columns")
     layout = find_layout(sample.decode(), header)
     start = _past_lines(data, 0, layout.lines_above)
+    if layout.title:
+        remarks.append(f"the table starts below the title {layout.title[:40]!r}")
+    if layout.header and header == "seldom":
+        remarks.append(f"line {layout.lines_above} is taken as a header")
     ragged: list[str] = []
     regular = _regular(data, start, layout)
     columns, lines = regular or _tidied(data[start:].decode(), layout, ragged)
@@ -91,7 +97,7 @@ def read_sheet(data: bytes, encoding: str | None = None, header: str = "auto") -
     if not len(lines):
         raise BadFile("it has a header but no rows")
     decimal = decimal_mark(columns, layout.separator)
-    return Sheet(layout.header, columns, lines, decimal, assumed, ragged)
+    return Sheet(layout.header, columns, lines, decimal, remarks, ragged)
 
 
 def _past_lines(data: bytes, start: int, count: int) -> int:
@@ -108,7 +114,7 @@ def _regular(data: bytes, start: int, layout: Layout) -> tuple[list[pa.Array], n
     if quoted and data.find(layout.separator.encode() + b' "', start, start + _SAMPLE_BYTES) >= 0:
         return None
     try:
-        columns = _parse(pa.py_buffer(data)[start:], layout.separator, layout.cells, False)
+        columns = _parse(memoryview(data)[start:], layout.separator, layout.cells, False)
     except pa.ArrowInvalid:
         return None
     if quoted and any(_has_line_break(column) for column in columns):
@@ -136,14 +142,14 @@ def _tidied(text: str, layout: Layout, ragged: list[str]) -> tuple[list[pa.Array
         list(rows_of(text, layout.separator, first, strict=True))
     if not lines:
         raise BadFile(ragged[0] if ragged else "it has a header but no rows")
-    columns = _parse(pa.py_buffer(out.getvalue().encode()), ",", layout.width, True)
+    columns = _parse(out.getvalue().encode(), ",", layout.width, True)
     return columns, np.array(lines, np.int32)
 
 
-def _parse(data: pa.Buffer, separator: str, width: int, multiline: bool) -> list[pa.Array]:
+def _parse(data: bytes | memoryview, separator: str, width: int, multiline: bool) -> list[pa.Array]:
     names = [str(number) for number in range(width)]
     table = pyarrow.csv.read_csv(
-        data,
+        own_buffer(data),
         pyarrow.csv.ReadOptions(column_names=names, block_size=max(1 << 22, width << 10)),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=multiline, ignore_empty_lines=False

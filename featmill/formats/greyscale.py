@@ -76,7 +76,9 @@ def _stack(array: np.ndarray, from_matlab: bool, labels: int) -> np.ndarray:
     if array.ndim == 2 and array.shape[1] == 28 * 28:
         return array.reshape(-1, 28, 28)
     if array.ndim != 3:
-        return _one(array)
+        if array.shape != array.shape[:1] * 2:
+            raise BadFile(f"its shape is {array.shape}, not (28, 28, N), (N, 28, 28) or (N, 784)")
+        return array[None]
     first, middle, last = array.shape
     if not from_matlab:
         return array
@@ -104,7 +106,7 @@ def _narrowed(images: np.ndarray) -> np.ndarray:
         narrow = images.astype(np.uint8, order="C")
     if (narrow == images).all():
         return narrow
-    if not (finite := np.abs(images, dtype=np.float64) < 1e150).all():
+    if not (finite := np.abs(images, dtype=np.float64) < 2**32).all():
         _, row, column = np.argwhere(~finite)[0] + 1
         raise BadFile(f"row {row}, column {column}: the pixel is NaN, infinite or far too large")
     return images.astype(np.float64, order="C")

@@ -4,12 +4,13 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from featmill import limits
 from featmill.errors import BadFile
+from featmill.formats.numbers import MISSING
 
 _SEPARATORS = ("\t", ";", "|", ",")  # a comma last, since it is also a decimal mark
 _SAMPLE_ROWS = 60
@@ -25,6 +26,7 @@ class Layout(NamedTuple):
     lines_above: int  # the lines before the first row of data
     width: int  # the cells that every row must have
     cells: int  # the cells that most rows have, counting those after trailing separators
+    title: str  # the first cell above the table, if there is one
 
 
 def rows_of(text: str, separator: str, first_line: int = 1, strict: bool = False) -> Iterator[Row]:
@@ -58,44 +60,87 @@ def find_layout(sample: str, header: str) -> Layout:
     if width > limits.COLUMNS:
         raise BadFile(f"{width:,} columns are past the limit of {limits.COLUMNS:,}")
     body = [row for _, _, row in rows[len(rows) // 2 :] if len(row) >= width]
-    numeric = [
-        c
-        for c in range(width)
-        if 2 * sum(_is_number(row[c]) for row in body) > sum(bool(row[c]) for row in body)
-    ]
-
-    def is_data(row: list[str]) -> bool:
-        found = sum(c < len(row) and _is_number(row[c]) for c in numeric)
-        return 2 * found > len(numeric) or all(map(_is_number, filter(None, row)))
-
-    first = next((i for i, row in enumerate(rows) if numeric and is_data(row[2])), len(rows))
-    filled = [sum(map(bool, row)) for _, _, row in rows[:first]]
-    full = [
-        i
-        for i in range(first)
-        if _used(rows[i][2]) >= width - 1
-        and (filled[i] > max(1, width // 2) or filled[i] == width or not rows[i][2][0])
-    ]
-    if not numeric and full:
-        full = [max(full[:5], key=filled.__getitem__)]
-    if full:
-        top, named = max(full, key=filled.__getitem__), header != "no"
-    else:
-        top = min(
-            next((i for i in range(first) if filled[i] > max(1, width // 2)), first), len(rows) - 1
-        )
-        named = header == "yes" or (header != "no" and _counts(rows[top], numeric, header))
+    numeric = [place for place in range(width) if _mostly_numbers(row[place] for row in body)]
+    top = _below_titles(rows, width, numeric)
     line, last, row = rows[top]
-    if not named:
-        return Layout(separator, None, line - 1, width, cells)
-    if len(row) < width:
+    title = rows[0][2][0] if top else ""
+    if header == "yes" or (header != "no" and _is_header(rows[top:], numeric, header == "auto")):
+        if header == "yes" and _is_one_column(rows, top, separator):
+            return Layout(";", rows[0][2], rows[0][1], 1, 1, "")
+        if len(row) < width:
+            raise BadFile(f"line {line}: the header has {len(row)} names, but rows have {width}")
+        width = max(width, _used(row))
+        names = [row[0].removeprefix("# "), *row[1:width]]
+        return Layout(separator, names, last, width, max(cells, width), title)
+    if header == "auto" and _is_one_column(rows, top, separator):
         raise BadFile(
-            f"line {line}: the header has {len(row)} names, but the rows have {width} cells"
+            f"line {rows[0][0]} may be a title, or the header of one column with decimal commas; "
+            "say which with --header no or yes"
         )
-    width = max(width, _used(row))
-    return Layout(
-        separator, [row[0].removeprefix("# "), *row[1:width]], last, width, max(cells, width)
-    )
+    return Layout(separator, None, line - 1, width, cells, title)
+
+
+def _below_titles(rows: list[Row], width: int, numeric: list[int]) -> int:
+    """The first row of the table. A title begins with words, and is short or stands apart."""
+    for place, ((_, last, row), (line, _, following)) in enumerate(pairwise(rows)):
+        if not _is_word(row[0]) or not re.search(r"[^\W\d_]", row[0]):
+            return place
+        filled = sum(map(bool, row))
+        names_follow = any(
+            _used(other) >= width - 1 and (not numeric or _words_and_numbers(other, numeric)[0])
+            for _, _, other in rows[place + 1 : place + 10]
+        )
+        if len(row) < width or 2 * filled <= width:
+            # Without a header below, a short row with numbers is a faulty row of data.
+            is_title = names_follow or (
+                filled < max(width - 1, 2) and not any(map(_is_number, row))
+            )
+            is_title = is_title and (len(row) < width or filled == 1 or _used(row) == filled)
+        else:
+            words, numbers = _words_and_numbers(following, numeric)
+            is_title = line > last + 1 and bool(words) and not numbers
+        if not is_title:
+            return place
+    return len(rows) - 1
+
+
+def _is_header(rows: list[Row], numeric: list[int], may_ask: bool) -> bool:
+    """Whether the first row holds names. Where it may be either, it is data or it is asked."""
+    line, _, row = rows[0]
+    if not numeric:
+        return True
+    words, numbers = _words_and_numbers(row, numeric)
+    names = [word for word in words if not word[0].isdigit()]
+    values = [int(cell) for cell in numbers if cell.isdecimal() and len(cell) < 10]
+    steps = {b - a for a, b in pairwise(values)} if len(values) == len(numbers) > 1 else {0}
+    counts = steps == {1} and values[0] == 0
+    if len(names) > len(numbers) or (words and not numbers) or (names and counts):
+        return True
+    if counts and not row[0] and len(row) > 2:  # pandas' numbered columns beside its index
+        return True
+    if not may_ask or min(steps) <= 0:
+        return False
+    years = values[0] >= 1900 and values[-1] <= 2100
+    later = {cell for _, _, other in rows[1:] for cell in other}
+    titled = any(_is_word(cell) and cell not in later for cell in row)
+    regular = len(steps) == 1 and len(values) > 2
+    if (regular and (counts or titled)) or (
+        years and not later & set(numbers) and (titled or regular)
+    ):
+        raise BadFile(f"line {line} may be a header or data; say which with --header yes or no")
+    return False
+
+
+def _is_one_column(rows: list[Row], top: int, separator: str) -> bool:
+    """Whether the rows below a lone word could be single numbers with decimal commas."""
+    pairs = (re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) for _, _, row in rows[top:])
+    return separator == "," and top == 1 and len(rows[0][2]) == 1 and all(pairs)
+
+
+def _words_and_numbers(row: list[str], numeric: list[int]) -> tuple[list[str], list[str]]:
+    """What a row has in the columns of numbers."""
+    cells = [row[place] for place in numeric if place < len(row)]
+    return list(filter(_is_word, cells)), list(filter(_is_number, cells))
 
 
 def _separated(sample: str) -> tuple[str, list[Row]]:
@@ -128,21 +173,6 @@ def _sampled(sample: str, separator: str, first_line: int = 1) -> list[Row]:
     return rows
 
 
-def _counts(row: Row, numeric: list[int], header: str) -> bool:
-    """Whether a row that looks like data is names after all: 0, 1, 2 or 2019, 2020, 2021."""
-    line, _, cells = row
-    numbers = [cell for cell in cells if _is_number(cell)]
-    if len(numbers) < 2 or not (numbers[0] == "0" or re.fullmatch(r"(19|20)\d\d", numbers[0])):
-        return False
-    if numbers != [str(int(numbers[0]) + step) for step in range(len(numbers))]:
-        return False
-    if any(c < len(cells) and not _is_number(cells[c]) for c in numeric):
-        return True
-    if header == "auto" and (len(numbers) > 2 or numbers[0] != "0"):
-        raise BadFile(f"line {line} may be a header or data; say which with --header yes or no")
-    return False
-
-
 def _usual(widths: list[int]) -> int:
     """The commonest width. Among equals, that of the first row with more than one cell."""
     counts = Counter(widths)
@@ -156,3 +186,11 @@ def _used(row: list[str]) -> int:
 
 def _is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
+
+
+def _is_word(cell: str) -> bool:
+    return not (_is_number(cell) or re.match(MISSING, cell))
+
+
+def _mostly_numbers(cells: Iterable[str]) -> bool:
+    return sum(_is_number(cell) - _is_word(cell) for cell in cells) > 0

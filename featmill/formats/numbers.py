@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from featmill.columns import from_numpy, letters_of, offsets_of, take, to_numpy
 
-_MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|none|\?|-|\.)$"
+MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|none|\?|-|\.)$"
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPS = r"^[-+]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"  # with this separator and this mark
 
@@ -44,7 +44,7 @@ def numbers_in(column: pa.Array, decimal: str) -> Numbers:
     good, distinct = _matching(plain, _PLAIN), np.full(len(cells), np.nan)
     distinct[good] = to_numpy(plain.filter(from_numpy(good)).cast(pa.float64()))
     values[rows] = np.where(np.isinf(distinct), np.nan, distinct)[places]
-    missing[rows] = _matching(cells, _MISSING)[places]
+    missing[rows] = _matching(cells, MISSING)[places]
     ambiguous[rows] = _matching(plain, _GROUPS.format(",", r"\."))[places]
     return Numbers(values, missing, np.isnan(values) & ~missing, ambiguous)
 
@@ -62,9 +62,9 @@ def decimal_mark(columns: list[pa.Array], separator: str) -> str:
     numeric = [c for c in with_commas if _matching(c[:1000], r"^[-+\d.,eE\s\pZ']*$").mean() > 0.5]
     if not numeric:
         return "."
-    if any(_shows(column, ",") for column in numeric):
+    if any(shows(column, ",") for column in numeric):
         return ","
-    if any(_shows(column, ".") for column in columns):
+    if any(shows(column, ".") for column in columns):
         return "."
     return "," if separator == ";" else ""
 
@@ -73,7 +73,7 @@ def _plain(cells: pa.Array, decimal: str) -> pa.Array:
     """Numbers with a point for their mark and no grouping. Other cells stay unreadable."""
     cells = pc.replace_substring(cells, "\u2212", "-")
     cells = _ungrouped(cells, r"[\pZ']", "[.,]")
-    shown = [mark for mark in ",." if _shows(cells, mark)]
+    shown = [mark for mark in ",." if shows(cells, mark)]
     mark = shown[0] if len(shown) == 1 else decimal
     if mark == ",":
         return pc.replace_substring(
@@ -89,7 +89,7 @@ def _ungrouped(cells: pa.Array, separator: str, mark: str) -> pa.Array:
     return pc.if_else(from_numpy(grouped), pc.replace_substring_regex(cells, separator, ""), cells)
 
 
-def _shows(cells: pa.Array, mark: str) -> bool:
+def shows(cells: pa.Array, mark: str) -> bool:
     """Whether any cell is a number in which `mark` can only be the decimal mark."""
     if not _has(cells, mark):
         return False

@@ -39,7 +39,11 @@ def open_picture(data: bytes) -> Image.Image:
 def opaque(picture: Image.Image) -> Image.Image:
     if picture.mode[0] in "IF":  # `convert` would clip these
         values = np.nan_to_num(np.asarray(picture, np.float32))
-        white = 65_535 if picture.mode[0] == "I" else 1 if values.max() <= 1 else 255
+        if picture.mode == "F":
+            white = 1 if values.max() <= 1 else 255
+        else:  # a 32-bit TIFF does not say what white is
+            narrow = picture.mode == "I" and picture.format == "TIFF" and values.max() <= 255
+            white = 255 if narrow else 65_535
         return Image.fromarray(np.rint(values * (255 / white)).clip(0, 255).astype(np.uint8))
     if picture.has_transparency_data:
         page = Image.new("RGBA", picture.size, "white")

@@ -11,8 +11,9 @@ _CHUNK = struct.Struct("<4sI")
 _FORMAT = struct.Struct("<HHIIHH")
 _EXTENSIBLE = 0xFFFE
 _DTYPES = {(1, 1): "u1", (1, 2): "<i2", (1, 3): "u1", (1, 4): "<i4", (3, 4): "<f4", (3, 8): "<f8"}
-# What programs that write to a pipe put in the size field: most of them, sox, arecord.
-_UNKNOWN_SIZES = frozenset({0, 0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000, 0x80000000})
+# What programs that write to a pipe put in the size field. sox rounds its own down to whole frames.
+_UNKNOWN_SIZES = (0, 0xFFFFFFFF)
+_NEARLY_2_GIB = range(0x7FFFE000, 0x80000001)
 
 
 class Wav(NamedTuple):
@@ -47,7 +48,8 @@ def parse(content: Any) -> Wav:
         elif name == b"data":
             if layout is None:
                 raise BadFile("its WAV header is damaged: no format before the samples")
-            if wide_size or size not in _UNKNOWN_SIZES:
+            unknown = size in _UNKNOWN_SIZES or (size in _NEARLY_2_GIB and size > length - position)
+            if wide_size or not unknown:
                 size = wide_size or size
             else:
                 size = _streamed_size(content, position)

@@ -30,6 +30,7 @@ class Source:
         self.steady = True  # whether `signature` vouches for everything read so far
         self.reader: Reader
         self._wanted = wanted
+        self._has_exports = False
         self._outside = {path: stamp_at(path) for path in outside}
         self._paths: list[str] = []
         self._stamps: list[bytes] = []
@@ -77,6 +78,12 @@ class Source:
                 written.update(posixpath.join(posixpath.dirname(path), name) for name in names)
         return written
 
+    def has_files(self, exported: bool) -> bool:
+        """Whether anything was listed, with or without counting what `featmill export` wrote."""
+        if exported or not self._has_exports:
+            return bool(self._stamps)
+        return not self.exported.issuperset(self.paths)
+
     def sizes(self, paths: list[str]) -> list[int]:
         if isinstance(self.reader, ZipReader):
             members = self.reader.opened[1]
@@ -121,12 +128,14 @@ class Source:
                         if entry.is_dir():
                             subfolders.append(name)
                             continue
-                        if not (wanted(name) if name[0] != "." else name == EXPORT_RECORD):
+                        if name == EXPORT_RECORD:
+                            self._has_exports = True
+                        elif name[0] == "." or not wanted(name):
                             continue
                         s = entry.stat()
                         stamps.append(pack(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino))
                     except OSError:  # a broken link: reading it will name the cause
-                        if not wanted(name):
+                        if name[0] == "." or not wanted(name):
                             continue
                         stamps.append(NO_STAMP)
                     paths.append(prefix + name)

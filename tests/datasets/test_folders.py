@@ -130,3 +130,38 @@ def test_own_dataset_object_is_asked_again_on_every_build():
         assert table.xy()[1].tolist() == list(names.values())
         assert table.column("site").tolist() == [1, 2]
     assert (table.featurize("in/w2.wav") == table.xy()[0][1]).all()
+
+
+@pytest.mark.parametrize(
+    "homes",
+    [
+        ("seg_train/seg_train", "seg_test/seg_test"),
+        ("train/images", "test/images"),
+        ("test/training_set", "test/test_set"),
+        ("train/train", "test1"),
+    ],
+)
+@pytest.mark.parametrize("pattern", [None, "{label}/{n}.wav"])
+def test_split_folders_as_people_name_them(homes, pattern):
+    if pattern and "/" in homes[0].removeprefix("test/"):
+        pattern = "{split}/**/{label}/{n}.wav"
+    clips(*(f"{home}/{label}/1.wav" for home in homes for label in ("cat", "dog")))
+    expected = {(split, label) for split in ("training", "testing") for label in ("cat", "dog")}
+    assert set(columns("split", "label", split=None, pattern=pattern)) == expected
+
+
+def test_unlabelled_testing_folder_is_left_out_or_labelled_by_meta():
+    clips("train/cat/1.wav", "train/dog/2.wav", "test/3.wav")
+    assert columns("label", split=None) == [("cat",), ("dog",)]
+    put("in/jingle.wav", encoded(sound()))
+    put("meta.csv", "n,file,label\n3,1.wav,x\n1,2.wav,y\n2,3.wav,z")
+    rows = columns("split", "label", meta="meta.csv", split=None)
+    assert rows == [("testing", "z"), ("training", "x"), ("training", "y")]
+
+
+def test_classes_are_found_past_a_loose_file_and_never_guessed():
+    clips("banner.wav", "data/cat/1.wav", "data/dog/2.wav")
+    assert columns("label") == [("cat",), ("dog",)]
+    clips("examples/demo.wav")
+    with pytest.raises(featmill.FeatmillError, match="Cannot tell which folders are the classes"):
+        columns()

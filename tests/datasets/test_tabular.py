@@ -124,3 +124,26 @@ def test_gaussian_has_the_mean_and_covariance_asked_for():
     np.testing.assert_allclose(X.mean(0), [0, 3], atol=0.03)
     np.testing.assert_allclose(np.cov(X.T), [[3, 0.8], [0.8, 1]], atol=0.05)
     assert invoke("build", "gaussian", "--covariance", "1,2;2,1").exit_code == 2
+
+
+def test_stray_value_in_the_split_column_is_an_error():
+    with pytest.raises(featmill.FeatmillError, match=r"line 4, column 2 \(split\): 'holdout'"):
+        featmill.build("csv", put("t.csv", "x,split\n1,train\n2,test\n3,holdout"))
+
+
+def test_pima_is_not_misled_by_further_columns():
+    put("d.csv", f"{KAGGLE},Age_group,class\n1,2,3,4,5,6,7,8,0,99,99")
+    assert np.column_stack(featmill.build("pima", "d.csv", split="none").xy()).tolist() == [
+        [*range(1, 9), 0]
+    ]
+
+
+def test_export_to_the_datasets_usual_place_does_not_hide_the_raw_data():
+    put("data/pimadiabetes/training.txt", "1,2,3,4,5,6,7,8,0\n2,3,4,5,6,7,8,9,1")
+    raw = featmill.build("pima").xy()[0]
+    scaled = featmill.build("pima", scale="minmax")
+    scaled.export("data/pima")
+    scaled.export("data/pima", "csv")
+    assert np.array_equal(featmill.build("pima").xy()[0], raw)
+    for dataset in ("txt", "csv"):
+        assert np.array_equal(featmill.build(dataset, "data/pima").xy()[0], scaled.xy()[0])

@@ -138,3 +138,38 @@ def test_numbers_are_read_exactly(rows, separator, commas):
     assert np.array_equal(
         np.transpose([numbers_in(c, sheet.decimal).values for c in sheet.columns]), rows
     )
+
+
+def test_header_of_r_wins_over_a_first_row_with_a_gap():
+    table = frame('"","height","label"\n"1",NA,"a"\n"2",151,"b"\n"3",160,"a"', impute="median")
+    assert list(table.columns) == ["id", "split", "height", "label"]
+    assert table["height"].tolist() == [155.5, 151, 160]
+
+
+@pytest.mark.parametrize(
+    "first", ["?,?,1", "1.o,2,1", "abc,2,1", "nan,3.0,1", ",3.0,1", "3.0,1", "1;2;0", "cat,3"]
+)
+def test_faulty_first_row_is_never_taken_for_a_header_or_a_title(first):
+    put("t/training.txt", f"{first}\n1,2,0\n3,4,1\n5,6,0\n")
+    with pytest.raises(featmill.FeatmillError, match=r"line 1\b"):
+        featmill.build("txt", "t")
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("country,1990,2000,2010\nx,5,9,1\ny,7,4,2", ["1990", "2000", "2010"]),
+        ("400,410,420,label\n5,9,1,0\n7,4,2,1", ["400", "410", "420"]),
+        ("x\n1,5\n2,5\n3,25", ["x"]),
+    ],
+)
+def test_ambiguous_header_is_asked_about(content, columns):
+    with pytest.raises(featmill.FeatmillError, match="--header"):
+        frame(content)
+    assert featmill.build("csv", "t.csv", split="none", header="yes").features == columns
+
+
+def test_decimal_mark_is_shared_by_a_datasets_files():
+    put("t/train.csv", "a;b\n1.500;2,25")
+    put("t/test.csv", "a;b\n1.500;4")
+    assert featmill.build("csv", "t").xy()[0].tolist() == [[1500, 4], [1500, 2.25]]

@@ -32,7 +32,7 @@ def test_signal_equals_librosas(rate, subtype):
     )
 
 
-@pytest.mark.parametrize("size", [0, 0xFFFFFFFF, 0x7FFFF000])
+@pytest.mark.parametrize("size", [0, 0xFFFFFFFF, 0x7FFFEFFF])
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "ULAW"])
 @pytest.mark.parametrize("tags", [b"", TAGS])
 def test_streamed_file_is_read_as_if_its_sizes_were_right(size, subtype, tags):
@@ -75,3 +75,15 @@ def test_compressed_file_that_is_cut_short_is_bad(format, share):
     assert len(signal(data, 44_100)) == 90_000
     with pytest.raises(BadFile, match="cut short"):
         signal(data[: int(share * len(data))])
+
+
+def test_mp3_that_libsndfile_would_read_in_part_is_bad():
+    data = encoded(
+        np.concatenate([sound(0, 9000) * 3, np.zeros((400_000, 1))]).clip(-1, 1),
+        44_100,
+        None,
+        "MP3",
+    )
+    second_frame = data.index(data[:2], 100)
+    with pytest.raises(BadFile, match="does not state its length"):
+        signal(data[second_frame:])

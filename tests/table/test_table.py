@@ -139,3 +139,14 @@ def test_own_code_is_never_run_from_the_cache_and_must_be_the_same_again():
     assert not Path("ran").exists()
     with pytest.raises(FeatmillError, match="has changed"):
         table.featurize(first, "own.py:peak")
+
+
+def test_opening_by_name_replays_only_what_was_asked_and_keeps_the_last_table():
+    for count in (5, 13):
+        featmill.build("audio-mnist", spoken_digits(), mfcc=count)
+    assert featmill.load("audio-mnist", label="speaker").recipe["split"] == "random"
+    assert featmill.load("audio-mnist", preset="course").recipe["fft_size"] == 512
+    assert featmill.load("audio-mnist", split="none").recipe["mfcc"] == 13
+    assert len(featmill.load("audio-mnist", mfcc=5).features) == 5
+    last = featmill.load("audio-mnist").recipe
+    assert (last["mfcc"], last["split"], last["label"]) == (13, "speaker", "digit")
