@@ -1,12 +1,13 @@
 """Rows to a table's bytes: split them, fit on the training rows, and lay the columns out."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from featmill import limits, splits, tablefile
-from featmill.columns import codes, from_list, take, to_numpy
+from featmill.columns import codes, from_list, is_numeric, take, to_numpy
 from featmill.errors import FeatmillError
 from featmill.featurizers import transforms
 from featmill.messages import counted, listed
@@ -70,6 +71,8 @@ def assemble(
     groups = plan.splitting.groups(rows.fields, label)
     if plan.splitting.split in ("source", "official"):
         notes += leaks(rows, parts, identical, groups)
+    if label and not is_numeric(rows.fields[label]):
+        notes += _lookalikes(rows.fields[label].unique().to_pylist())
     counts = np.bincount(parts, minlength=len(SPLITS)).tolist()
     notes.append(splits.summary(plan.splitting.split or "", plan.splitting.fold, counts))
 
@@ -116,6 +119,13 @@ def leaks(
         if shared := [values[number] for number in np.flatnonzero(seen > 1)]:
             found.append(f"In more than one of the source's splits: {group} {listed(shared)}.")
     return found
+
+
+def _lookalikes(labels: list[Any]) -> list[str]:
+    """`a` and `A` may be two letters or one class typed twice, so they are kept and named."""
+    spellings = Counter(str(label).casefold() for label in labels)
+    alike = sorted(str(label) for label in labels if spellings[str(label).casefold()] > 1)
+    return [f"These labels differ only in case, and stay apart: {listed(alike)}."] if alike else []
 
 
 def _parts(plan: Plan, label: str | None, rows: Rows, identical: list[list[int]]) -> np.ndarray:

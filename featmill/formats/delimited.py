@@ -16,8 +16,9 @@ from featmill.columns import from_numpy, letters_of, offsets_of, own_buffer, tak
 from featmill.errors import BadFile
 from featmill.formats import check_is_data
 from featmill.formats.layout import Layout, find_layout, rows_of
-from featmill.formats.numbers import decimal_mark
+from featmill.formats.numbers import decimal_mark, numbers_in
 from featmill.formats.text import decode
+from featmill.messages import counted
 
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 10  # more, for tables with long lines
@@ -97,7 +98,20 @@ def read_sheet(data: bytes, encoding: str | None = None, header: str = "auto") -
     if not len(lines):
         raise BadFile("it has a header but no rows")
     decimal = decimal_mark(columns, layout.separator)
+    if _ends_with_totals(columns, decimal):
+        remarks.append(f"line {lines[-1]} holds the columns' totals, so it is no row")
+        columns, lines = [take(c, np.arange(len(lines) - 1)) for c in columns], lines[:-1]
     return Sheet(layout.header, columns, lines, decimal, remarks, ragged)
+
+
+def _ends_with_totals(columns: list[pa.Array], decimal: str) -> bool:
+    """Whether the last row says so and adds up. A song may be called Total."""
+    if len(columns[0]) < 3 or not re.fullmatch(
+        r"(?i)(grand )?(totals?|sum):?", columns[0][-1].as_py()
+    ):
+        return False
+    each = (numbers_in(column, decimal).values for column in columns[1:])
+    return any(values[-1] and np.isclose(np.nansum(values[:-1]), values[-1]) for values in each)
 
 
 def _past_lines(data: bytes, start: int, count: int) -> int:
@@ -176,4 +190,4 @@ def _may_be_padded(column: pa.Array) -> bool:
 
 def _ragged(line: int, cells: int, width: int) -> str:
     place = f"line {line}, column {min(cells, width) + 1}"
-    return f"{place}: the row has {cells} cells, but the table has {width} columns"
+    return f"{place}: the row has {counted(cells, 'cell')}, but the table has {width} columns"

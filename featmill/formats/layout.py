@@ -82,23 +82,22 @@ def find_layout(sample: str, header: str) -> Layout:
 
 def _below_titles(rows: list[Row], width: int, numeric: list[int]) -> int:
     """The first row of the table. A title begins with words, and is short or stands apart."""
+
+    def names_all(row: list[str]) -> bool:
+        words, numbers = _words_and_numbers(row, numeric)
+        return _used(row) >= width - 1 and (len(words) > len(numbers) or not numeric)
+
     for place, ((_, last, row), (line, _, following)) in enumerate(pairwise(rows)):
-        if not _is_word(row[0]) or not re.search(r"[^\W\d_]", row[0]):
-            return place
         filled = sum(map(bool, row))
-        names_follow = any(
-            _used(other) >= width - 1 and (not numeric or _words_and_numbers(other, numeric)[0])
-            for _, _, other in rows[place + 1 : place + 10]
-        )
-        if len(row) < width or 2 * filled <= width:
+        if not _is_word(row[0]) or not re.search(r"[^\W\d_]", row[0]):
+            is_title = False
+        elif len(row) < width or (2 * filled <= width and _used(row) == filled):
             # Without a header below, a short row with numbers is a faulty row of data.
-            is_title = names_follow or (
-                filled < max(width - 1, 2) and not any(map(_is_number, row))
-            )
-            is_title = is_title and (len(row) < width or filled == 1 or _used(row) == filled)
-        else:
-            words, numbers = _words_and_numbers(following, numeric)
-            is_title = line > last + 1 and bool(words) and not numbers
+            only_words = filled < max(width - 1, 2) and not any(map(_is_number, row))
+            is_title = only_words or any(names_all(r) for _, _, r in rows[place + 1 : place + 10])
+        else:  # as wide as the table: a title only above a blank line, or over groups of columns
+            stands_apart = line > last + 1 or filled < sum(map(bool, following))
+            is_title = stands_apart and bool(numeric) and names_all(following)
         if not is_title:
             return place
     return len(rows) - 1

@@ -55,6 +55,8 @@ SAVED = {
     "blank lines": "\n" + each_line(lambda line: line + "\n \n,,,"),
     "title": "Prices\nExported 2020, by hand\n\n" + text(),
     "padded title": "Prices,,,\n,,,\n" + text(),
+    "two header rows": "Song,,Figures,\n" + text(),
+    "totals": text() + "Total,1253.25,18,\n",
     "header case and spaces": text([[f" {name.upper()} " for name in HEADER], *ROWS]),
     "spaces after commas": each_line(lambda line: ", ".join(line.rsplit(",", 3))),
     "index": text([["", *HEADER], *([n, *row] for n, row in enumerate(ROWS))]),
