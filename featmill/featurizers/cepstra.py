@@ -96,7 +96,8 @@ class Cepstra:
         spectra = aligned((self._bins + 4 + 2 * (self._width + 1)) * lanes, np.float32)
         notes, numbers = np.zeros((2, lanes), np.int64), np.zeros((3, lanes), np.float32)
         scratch = signal, spectra, notes, numbers
-        _KERNEL(samples, layout, self._step, self._used, *self._tables, *scratch, out)
+        either = (samples if dtype == kind else np.zeros(0, kind) for kind in ("i2", "f4"))
+        _KERNEL(*either, layout, self._step, self._used, *self._tables, *scratch, out)
         return out[: bounds[-1]], bounds
 
 

@@ -1,8 +1,9 @@
 """The MFCC kernel. It works on LANES frames at once, one frame in each lane of a vector.
 
-`samples` holds the pieces of signal end to end, and then slack. A row of `pieces` is a piece's
-length, its lead (1 if its first sample only precedes the frames) and its number of frames.
-Frames fill the lanes across pieces, and `out` gets a row for each frame.
+`shorts` (int16) or `floats` holds the pieces of signal end to end, and then slack. The other is
+empty, so that one compilation serves both. A row of `pieces` is a piece's length, its lead (1 if
+its first sample only precedes the frames) and its number of frames. Frames fill the lanes across
+pieces, and `out` gets a row for each frame.
 
 Each frame is scaled by a power of two, which is exact, so that float32 neither overflows nor
 underflows on any input. The scale shifts all its log energies alike, which changes only the first
@@ -41,7 +42,8 @@ def _all(number: float) -> Any:
 
 @compiled
 def cepstra(
-    samples: np.ndarray,
+    shorts: np.ndarray,
+    floats: np.ndarray,
     pieces: np.ndarray,
     step: int,
     used: int,
@@ -73,23 +75,27 @@ def cepstra(
                 break  # the lanes left over repeat earlier frames, into the slack of `out`
             start = pieces[piece, 1] + frame * step
             valid = max(min(used, pieces[piece, 0] - start), 0)
-            starts[lane] = offset + min(start, pieces[piece, 0])
+            starts[lane] = at = offset + min(start, pieces[piece, 0])
             numbers[VALID, lane] = valid
-            numbers[PREVIOUS, lane] = samples[starts[lane] - 1] if start else 0
-            context = min(start, 1) if valid else 0
-            numbers[EXPONENT, lane] = _exponent(
-                samples[starts[lane] - context : starts[lane] + valid]
-            )
+            if len(shorts):
+                numbers[PREVIOUS, lane] = shorts[at - 1] if start else 0
+                numbers[EXPONENT, lane] = 15
+            else:
+                numbers[PREVIOUS, lane] = floats[at - 1] if start else 0
+                numbers[EXPONENT, lane] = _exponent(floats[at - min(start, 1) : at + valid])
             frame += 1
             if frame == pieces[piece, 2]:
                 piece, frame, offset = piece + 1, 0, offset + pieces[piece, 0]
-        _emphasise(samples, starts, numbers, used, signal[0])
+        if len(shorts):
+            _emphasise(shorts, starts, numbers, used, signal[0])
+            shift = _all(0)  # their scale is the one that they are defined with
+        else:
+            _emphasise(floats, starts, numbers, used, signal[0])
+            shift = load(numbers, EXPONENT * LANES) * _all(2 * LOG_2)
         if len(response):
             chirp_power(signal[0], signal[1], used, bins, tables, power)
         else:
             real_power(signal[0], used, tables, power)
-        shift = _all(0) if samples.itemsize == 2 else load(numbers, EXPONENT * LANES)
-        shift *= _all(2 * LOG_2)
         _log_energies(power, spans, weights, _all(LOG_OF_NOTHING) - shift, logs)
         _cosine_transform(logs[LANES:], cosines, coefficients)
         store(coefficients, 0, load(logs, 0) + shift)
@@ -102,9 +108,7 @@ def cepstra(
 
 @compiled
 def _exponent(frame: np.ndarray) -> Any:
-    """The power of two that a frame is divided by: 16-bit full scale, or its largest float's."""
-    if frame.itemsize == 2:
-        return 15
+    """That of the largest float in the frame, kept to where its inverse is a normal number."""
     largest = np.int32(0)
     for n in range(len(frame)):
         largest = max(largest, np.int32(np.float32(frame[n]).view(np.int32) & 0x7FFFFFFF))

@@ -18,6 +18,8 @@ from featmill.messages import listed, sized
 NPY, MAT, GZIP, IDX = b"\x93NUMPY", b"MATLAB", b"\x1f\x8b", b"\0\0"
 _IDX_DTYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _MAT_NAMES = ("target_img", "target_label")
+_MAT_MATRIX, _MAT_COMPLEX, _MAT_NUMERIC = 14, 0x800, range(6, 16)
+_MAT_NUMBER_CODES = (1, 2, 3, 4, 5, 6, 7, 9, 12, 13)
 _MAT_BYTES = {"double": 8, "single": 4, "logical": 1} | {
     f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
@@ -126,7 +128,24 @@ def _level5(data: bytes) -> np.ndarray:
     }
     name = _variable(list(found))
     _size_of(*found[name])
+    _check_tags(data)
     return loadmat(io.BytesIO(data), variable_names=[name])[name]
+
+
+def _check_tags(data: bytes) -> None:
+    """SciPy crashes the process on a damaged type code in an uncompressed file."""
+    tag = struct.Struct("<II" if data[126:128] == b"IM" else ">II").unpack_from
+    start = 128
+    while start + 8 <= len(data):
+        kind, size = tag(data, start)
+        if kind == _MAT_MATRIX and (flags := tag(data, start + 16)[0]) & 0xFF in _MAT_NUMERIC:
+            place = start + 24
+            for _ in ("shape", "name"):  # a small element shares its tag's eight bytes
+                code, length = tag(data, place)
+                place += 8 if code >> 16 else 8 + -(-length // 8) * 8
+            if flags & _MAT_COMPLEX or tag(data, place)[0] & 0xFFFF not in _MAT_NUMBER_CODES:
+                raise BadFile("damaged, or its numbers are complex")
+        start += 8 + size
 
 
 def _hdf5(data: bytes) -> np.ndarray:

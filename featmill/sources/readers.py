@@ -117,6 +117,13 @@ class ZipReader:
             raise BadFile("no longer in the zip")
         if member.file_size > (most := min(most, limits.FILE_BYTES)):
             raise _too_large(member.file_size, most)
+        if not streams and member.file_size > max(
+            256 << 20, limits.EXPANSION * member.compress_size
+        ):
+            expansion = f"{sized(member.compress_size)} to {sized(member.file_size)}"
+            raise BadFile(
+                f"it expands from {expansion}, past the limit of {limits.EXPANSION} times"
+            )
         if member.flag_bits & 1:
             raise BadFile("encrypted; unpack the zip first")
         try:
@@ -124,6 +131,8 @@ class ZipReader:
                 return LargeFile(archive.open(member), member.file_size), stamp
             with archive.open(member) as file:
                 return file.read(member.file_size + 1), stamp
+        except MemoryError:
+            raise
         except Exception as error:  # each compression method has errors of its own
             raise _unreadable(error) from None
 

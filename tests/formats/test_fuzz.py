@@ -1,11 +1,14 @@
 """Damaged files give a result or one of our own errors, and nothing else."""
 
 import gzip
+import io
 import struct
 from contextlib import suppress
+from itertools import product
 
 import numpy as np
 import pytest
+import scipy.io
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -96,3 +99,17 @@ def test_speaker_metadata(data):
     with suppress(BadFile):
         fields, _ = speaker_fields(data, from_list(["01", "02"]))
         assert all(len(column) == 2 for column in fields.values())
+
+
+def test_every_flipped_bit_of_an_uncompressed_mat_file():
+    file = io.BytesIO()
+    scipy.io.savemat(file, {"target_img": np.ones((4, 4, 3), np.uint8)})
+    data, refused = file.getvalue(), 0
+    for place, bit in product(range(124, len(data)), range(8)):
+        try:
+            ImageDecoder(stacks=True)(
+                data[:place] + bytes([data[place] ^ 1 << bit]) + data[place + 1 :], ""
+            )
+        except BadFile:
+            refused += 1
+    assert refused > 100

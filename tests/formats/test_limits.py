@@ -66,6 +66,13 @@ def huge_zip_member():
     return "audio", "in.zip"
 
 
+def zip_bomb():
+    with zipfile.ZipFile("in.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.csv", bytes(1000))
+        archive.filelist[0].file_size = 1900 << 20
+    return "csv", "in.zip"
+
+
 @pytest.mark.parametrize(
     "make",
     [
@@ -76,6 +83,7 @@ def huge_zip_member():
         many_columns,
         huge_gzip,
         huge_zip_member,
+        zip_bomb,
     ],
 )
 def test_input_past_a_limit_is_refused_under_a_memory_cap(make):
