@@ -1,54 +1,32 @@
 """A build: answered from its receipt if nothing has changed, and otherwise by the flow.
 
-Nothing here imports NumPy, Arrow or numba, so that an unchanged build never does.
+The flow is imported only when it is needed, so an unchanged build never imports NumPy or Arrow.
 """
 
-import os
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
-from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from featmill import tablefile
 from featmill.cache import cache_root
-from featmill.cache.records import Receipt, remember
-from featmill.errors import UsageError
+from featmill.cache.records import Receipt, Record, remember
 from featmill.locating import open_source
 from featmill.messages import counted, say
 from featmill.plan import OwnCode, Plan, plan, with_preset
-from featmill.settings import (
-    absolute_path,
-    configured,
-    option,
-    options_of,
-    path_text,
-    switch,
-    text,
-    whole,
-)
+from featmill.running import Running
+from featmill.settings import absolute_path, configured, options_of
 from featmill.sources import Source
 from featmill.sources.stamps import stamp_at
 from featmill.versions import digest, library_versions, package_digest
 
+if TYPE_CHECKING:
+    from featmill.assembly import Assembled
+
 # Beside the decoder's and the featurizers' own, these decide a table's bytes.
 _LIBRARIES = ("numpy", "pyarrow", "charset_normalizer")
-
-
-@dataclass(frozen=True)
-class Running:
-    """How and where a build runs. None of it changes the table."""
-
-    output: str | None = option(
-        None, path_text, "PATH", "Copy the table here; a folder when there are several."
-    )
-    cache_dir: str | None = option(
-        None, path_text, "DIR", "The cache. Default: $FEATMILL_CACHE, else your user cache."
-    )
-    jobs: int | None = option(None, whole(1, 4096), "N", "Cores to use. Default: all.")
-    scheduler: str | None = option(None, text, "ADDRESS", "Compute on this Dask cluster.")
-    dry_run: bool = switch("Say what would be computed, and why.")
 
 
 class Built(NamedTuple):
@@ -56,80 +34,66 @@ class Built(NamedTuple):
     report: dict[str, Any]  # what --json prints
 
 
-def build(dataset: Any, source: Any, options: Mapping[str, Any], dated: int | None = None) -> Built:
-    """`dated` is for opening a table by name: the build is remembered as of that time, and says
+def build(dataset: Any, place: Any, options: Mapping[str, Any], dated: int | None = None) -> Built:
+    """Build each table that the options ask for.
+
+    `dated` is for opening a table by name: the build is remembered as of that time, and says
     nothing if it finds nothing changed.
     """
-    quiet = dated is not None
     running = configured(Running, options)
     wanted = plan(dataset, {k: v for k, v in options.items() if k not in options_of(Running)})
-    if running.jobs and running.scheduler:
-        raise UsageError("--jobs does not apply with --scheduler: the cluster sets its workers.")
+    running.check_output(len(wanted.for_each_table()))
     root = cache_root(running.cache_dir)
-    copy = _copy_target(running.output, len(wanted.for_each_table()))
-    listed = open_source(wanted.dataset, source)
+    source = open_source(wanted.dataset, place)
     if running.dry_run:
-        from featmill.flow import Flow
+        return Built({}, _forecast(wanted, source, root, running))
 
-        flow = Flow(wanted, listed, root, read_only=True)
-        forecast = flow.forecast(running.jobs)
-        return Built({}, {"tables": [], "rows": None, **forecast, "skipped": flow.skipped})
-
-    request = _request(wanted, listed)
-    receipt = Receipt(root, request) if request else None
-    if receipt and (redeemed := receipt.redeem(listed.signature)):
-        answer, contents = redeemed
-        answer["computed"] = 0
-    else:
-        answer, contents = _work(wanted, listed, root, running, receipt)
-        quiet = False
-
+    receipt = _receipt(wanted, source, root)
+    redeemed = receipt.redeem(source.signature) if receipt else None
+    answer, contents = redeemed or _work(wanted, source, root, running, receipt)
+    computed = 0 if redeemed else answer["computed"]
+    reused = answer["files"] - computed
     about = wanted.dataset.about()
-    computed, reused = answer["computed"], answer["files"] - answer["computed"]
-    work = f" {counted(computed, 'file')} computed, {reused:,} reused." if answer["files"] else ""
-    if not quiet:
-        title = [f"{about['title']}."] * about["synthetic"]
+    if not (redeemed and dated):
+        title = [f"{about['title']}."] if about["synthetic"] else []
+        work = f" {counted(computed, 'file')} computed, {reused:,} reused." * bool(answer["files"])
         say("\n".join([*title, *answer["notes"], f"{counted(answer['rows'], 'row')}.{work}"]))
-    origin: dict[str, Any] = {
-        "source": listed.location,
-        "signature": listed.signature,
-        "kind": wanted.dataset.kind,
+    for one, (name, recipe) in zip(wanted.for_each_table(), answer["recipes"].items(), strict=True):
+        remember(root, name, _origin(one, source, options) | {"recipe": recipe}, dated)
+
+    paths = [root / "tables" / name for name in answer["recipes"]]
+    tables = running.delivered(dict(zip(paths, contents, strict=True)))
+    report = {
+        "tables": list(map(str, tables)),
+        "rows": answer["rows"],
+        "computed": computed,
+        "reused": reused,
+        "skipped": answer["skipped"],
+        "synthetic": about["synthetic"],
     }
-    origin["meta"] = getattr(wanted.dataset, "meta", None)
-    origin["scripts"] = {path: stamp_at(path).hex() for path in _scripts(options)}
-    tables = {}
-    made = zip(wanted.for_each_table(), answer["recipes"].items(), contents, strict=True)
-    for one, (name, recipe), data in made:
-        asked = {k: v for k, v in one.recipe().items() if k in with_preset(options) or k == "mfcc"}
-        remember(root, name, origin | {"recipe": recipe, "asked": asked}, dated)
-        path = root / "tables" / name
-        if copy:
-            path = (
-                copy / name if copy.is_dir() or _is_folder(running.output, len(contents)) else copy
-            )
-            tablefile.check_replaceable(path)
-            tablefile.save(path, data)
-        tables[path] = data
-    report = {"tables": list(map(str, tables)), "rows": answer["rows"], "computed": computed}
-    report |= {"reused": reused, "skipped": answer["skipped"], "synthetic": about["synthetic"]}
     return Built(tables, report)
+
+
+def _forecast(wanted: Plan, source: Source, root: Path, running: Running) -> dict[str, Any]:
+    from featmill.flow import Flow
+
+    flow = Flow(wanted, source, root, read_only=True)
+    return {"tables": [], "rows": None, **flow.forecast(running.jobs), "skipped": flow.skipped}
 
 
 def _work(
     wanted: Plan, source: Source, root: Path, running: Running, receipt: Receipt | None
-) -> tuple[dict[str, Any], list[bytes]]:
+) -> tuple[Record, list[bytes]]:
     from featmill.flow import Flow
 
     flow = Flow(wanted, source, root)
     if running.scheduler:
         from featmill.extraction.cluster import cluster
 
-    with (
-        cluster(running.scheduler, source, _libraries(wanted))
-        if running.scheduler
-        else nullcontext() as remote
-    ):
-        flow.extract(running.jobs, remote)
+        with cluster(running.scheduler, source, _libraries(wanted)) as remote:
+            flow.extract(None, remote)
+    else:
+        flow.extract(running.jobs)
     tables = {
         _table_name(each, table, source): table
         for each, table in zip(wanted.for_each_table(), flow.tables(), strict=True)
@@ -151,14 +115,14 @@ def _work(
     return answer, list(contents.values())
 
 
-def _request(wanted: Plan, source: Source) -> str | None:
-    """A hash of all that decides the tables beside the files, if all of it can be hashed."""
+def _receipt(wanted: Plan, source: Source, root: Path) -> Receipt | None:
+    """Keyed by all that decides the tables beside the files, if all of that can be hashed."""
     own_code = wanted.own_code()
     if None in own_code or not type(wanted.dataset).__module__.startswith("featmill."):
         return None
     recipes = [each.recipe() for each in wanted.for_each_table()]
     versions = library_versions(_libraries(wanted))
-    return digest(package_digest(), versions, own_code, recipes, source.location)
+    return Receipt(root, digest(package_digest(), versions, own_code, recipes, source.location))
 
 
 def _libraries(wanted: Plan) -> list[str]:
@@ -166,35 +130,25 @@ def _libraries(wanted: Plan) -> list[str]:
     return sorted({*_LIBRARIES, *(name for step in steps for name in step.libraries)})
 
 
-def _table_name(one: Plan, table: Any, source: Source) -> str:
-    recipe = table.recipe
-    # Two functions may have one name, as lambdas do.
-    columns = table.features if one.own_code() else []
-    words = [one.dataset.name, *(["synthetic"] if recipe.get("demo") else [])]
+def _table_name(one: Plan, table: Assembled, source: Source) -> str:
+    words = [one.dataset.name, *(["synthetic"] if table.recipe.get("demo") else [])]
     words += [featurizer.tag() for featurizer in one.featurizers]
     stem = re.sub(r"[^A-Za-z0-9_-]+", "_", "-".join(words))[:80]
-    unique = digest(recipe, columns, source.location, one.dataset.outside_files())
+    columns = table.features if one.own_code() else []  # functions may share a name, as lambdas do
+    unique = digest(table.recipe, columns, source.location, one.dataset.outside_files())
     return f"{stem}-{unique[:10]}.parquet"
 
 
-def _scripts(options: Mapping[str, Any]) -> list[str]:
-    """The files of the featurizers that were given as FILE.py:NAME."""
+def _origin(one: Plan, source: Source, options: Mapping[str, Any]) -> Record:
+    """What `load` needs to bring a table up to date, or to tell that it need not."""
+    asked = {*with_preset(options), "mfcc"}  # defaults that the data settles are settled anew
     named = [each for each in configured(OwnCode, options).featurizer if isinstance(each, str)]
-    return [absolute_path(each.rpartition(":")[0]) for each in named]
-
-
-def _is_folder(output: str | None, tables: int) -> bool:
-    return tables > 1 or str(output).endswith(("/", os.sep))
-
-
-def _copy_target(output: str | None, tables: int) -> Path | None:
-    """Check -o before any work is done."""
-    if output is None:
-        return None
-    path = Path(output).expanduser()
-    if not path.is_dir():
-        if not _is_folder(output, tables):
-            tablefile.check_replaceable(path)
-        elif path.exists() or path.suffix == ".parquet":
-            raise UsageError(f"-o {output} must be a folder, to hold {counted(tables, 'table')}.")
-    return path
+    scripts = [absolute_path(each.rpartition(":")[0]) for each in named]
+    return {
+        "source": source.location,
+        "signature": source.signature,
+        "kind": one.dataset.kind,
+        "meta": next(iter(one.dataset.outside_files()), None),
+        "asked": {name: value for name, value in one.recipe().items() if name in asked},
+        "scripts": {path: stamp_at(path).hex() for path in scripts},
+    }

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featmill.builder import Running
 from featmill.cache import cache_root
 from featmill.columns import take, to_numpy
 from featmill.errors import Problem
@@ -17,6 +16,7 @@ from featmill.locating import open_source
 from featmill.messages import counted, listed
 from featmill.plan import plan
 from featmill.rows import Rows
+from featmill.running import Running
 from featmill.settings import configured
 from featmill.units import twins
 

@@ -9,6 +9,7 @@ import click
 from featmill import builder, datasets
 from featmill.cli.shared import cache_option, declared, json_option, show
 from featmill.plan import every_settings, settings_of
+from featmill.running import Running
 
 
 class _DatasetCommand(click.Command):
@@ -29,7 +30,7 @@ class _DatasetCommand(click.Command):
         if self.name == "validate":
             settings = [each for each in settings if issubclass(each, datasets.Dataset)]
         else:
-            settings = [*settings, builder.Running]
+            settings = [*settings, Running]
         options = declared(*settings)(click.Command(None)).params
         self.params = [*self._own[:2], *options, *self._own[2:]]
         return super().parse_args(ctx, list(args))

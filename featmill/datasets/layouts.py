@@ -28,9 +28,7 @@ def by_folders(paths: list[str], need_labels: bool = True) -> Layout:
     splits = _split_folders(root, folders)
     roots = {posixpath.dirname(folder) for folder in splits}
     if len(roots) > 1 and folders == splits and set(map(posixpath.dirname, roots)) == {root}:
-        return Layout(
-            {root}, lambda name: dict(zip(("label", "split"), name.split("/")[:2], strict=True))
-        )
+        return Layout({root}, _class_then_split)
     if len(roots) > 1:
         return Layout(roots, lambda name: None)
     if splits:
@@ -46,24 +44,9 @@ def by_folders(paths: list[str], need_labels: bool = True) -> Layout:
         if need_labels:
             raise
         labels = {}
-    labelled = any(labels.values())
-    prefix = root and root + "/"
-
-    @cache
-    def of_folder(folder: str) -> Values | str:
-        values: Values = {"split": folder.partition("/")[0]} if splits else {}
-        if splits and prefix + values["split"] not in splits:
-            return "it is not in a training, development or testing folder" if need_labels else {}
-        if labelled and (place := (prefix + folder).rstrip("/")) not in labels and need_labels:
-            return "its place gives no label: it is beside the class folders, not in one"
-        return values | ({"label": labels.get(place)} if labelled else {})
-
-    def describe(name: str) -> Values:
-        if isinstance(values := of_folder(name.rpartition("/")[0]), str):
-            raise BadFile(values)
-        return values
-
-    return Layout({root}, describe)
+    return Layout(
+        {root}, _describer(root, splits, labels if any(labels.values()) else {}, need_labels)
+    )
 
 
 def by_pattern(paths: list[str], pattern: str) -> Layout:
@@ -104,6 +87,31 @@ def compiled(pattern: str) -> re.Pattern[str]:
             raise UsageError(f"--pattern: {part!r} is not a field in braces, such as {{label}}.")
     ending = "" if re.search(r"\.[\w*]+$|\.\{\w*\}$", pattern) else r"\.[^./]+"
     return re.compile(f"(?:^|/){''.join(parts)}{ending}$", re.IGNORECASE)
+
+
+def _describer(
+    root: str, splits: set[str], labels: dict[str, str | None], need_labels: bool
+) -> Callable[[str], Values]:
+    @cache
+    def of_folder(folder: str) -> Values:
+        values: Values = {}
+        split, place = folder.partition("/")[0], posixpath.join(root, folder).rstrip("/")
+        if posixpath.join(root, split) in splits:
+            values["split"] = split
+        elif splits and need_labels:
+            raise BadFile("it is not in a training, development or testing folder")
+        if place in labels:
+            values["label"] = labels[place]
+        elif labels and need_labels:
+            raise BadFile("its place gives no label: it is beside the class folders, not in one")
+        return values
+
+    return lambda name: of_folder(name.rpartition("/")[0])
+
+
+def _class_then_split(name: str) -> Values:
+    label, split, _ = name.split("/", 2)
+    return {"split": split, "label": label}
 
 
 def _split_folders(root: str, folders: set[str]) -> set[str]:

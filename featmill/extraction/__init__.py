@@ -21,13 +21,13 @@ from featmill.versions import code_digest, digest
 
 _BATCH_FILES = 250
 _BATCH_SECONDS = 0.25  # for Python-speed featurizers, whose batches are sized by timing them
-_PROCESS_START_SECONDS = 0.5
+_PROCESS_START_SECONDS = 0.3
 
 Runner = Callable[[list[Batch]], Iterator[Outcome]]
 
 
 class Extraction:
-    """The blocks of a source's files. Files can be asked for in several calls."""
+    """The blocks of a source's files."""
 
     def __init__(
         self,

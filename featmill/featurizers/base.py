@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from featmill.errors import BadFile, UsageError
@@ -137,7 +138,13 @@ def pack(rows: np.ndarray, layout: str = "") -> bytes:
 
 
 def head_of(rows: np.ndarray, layout: str = "") -> bytes:
-    return f"{rows.dtype.str} {layout or 'x'.join(map(str, rows.shape[1:]))}\n".encode()
+    return _head(rows.dtype, layout or rows.shape[1:])
+
+
+@lru_cache(maxsize=64)
+def _head(dtype: np.dtype, layout: str | tuple[int, ...]) -> bytes:
+    words = layout if isinstance(layout, str) else "x".join(map(str, layout))
+    return f"{dtype.str} {words}\n".encode()
 
 
 def layout_of(block: bytes) -> str:

@@ -104,7 +104,7 @@ def _narrowed(images: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(images)
     with np.errstate(invalid="ignore"):
         narrow = images.astype(np.uint8, order="C")
-    if (narrow == images).all():
+    if not np.count_nonzero(narrow != images):
         return narrow
     if not (finite := np.abs(images, dtype=np.float64) < 2**32).all():
         _, row, column = np.argwhere(~finite)[0] + 1
