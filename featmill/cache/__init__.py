@@ -14,7 +14,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from featmill.errors import UsageError
+from featmill.errors import FeatmillError
 
 
 def cache_root(given: str | os.PathLike[str] | None = None) -> Path:
@@ -24,7 +24,7 @@ def cache_root(given: str | os.PathLike[str] | None = None) -> Path:
         return platformdirs.user_cache_path("featmill")
     root = Path(os.path.abspath(os.path.expanduser(chosen)))
     if os.path.isfile(root):
-        raise UsageError(f"The cache must be a folder, and {root} is a file.")
+        raise FeatmillError(f"Cannot write the cache {root}: it is a file. Choose a folder.")
     return root
 
 

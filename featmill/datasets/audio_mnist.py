@@ -73,17 +73,9 @@ class AudioMnist(Recordings):
     def catalog(self, source: Source) -> Catalog:
         from featmill.columns import from_list
 
-        match = re.compile(_NAME).fullmatch
-        paths, names, folders, others = [], [], set(), []
-        for path in source.paths:
-            folder, _, name = path.rpartition("/")
-            if found := match(name):
-                paths.append(path)
-                names.append(found.groups())
-                folders.add(folder)
-            else:
-                others.append(path)
+        paths, names, others = _named(source.paths)
         digits, speakers, takes = zip(*names, strict=True) if names else ((), (), ())
+        folders = {path.rpartition("/")[0] for path in paths}
         sorting = {*speakers, *SPELLINGS}
         root = self.only({_above(folder, sorting) for folder in folders}, source)
         fields = {
@@ -160,6 +152,17 @@ class AudioMnist(Recordings):
             return super().about()
         title, citation = "Synthetic spoken digits (demo)", "Synthesised with eSpeak NG's voices."
         return {"title": title, "citation": citation, "licence": "MIT", "synthetic": True}
+
+
+def _named(listing: list[str]) -> tuple[list[str], list[tuple[str, ...]], list[str]]:
+    """The recordings, their digit, speaker and take, and the files whose names give none."""
+    match = re.compile(_NAME).fullmatch
+    named = {path: found.groups() for path in listing if (found := match(path.rpartition("/")[2]))}
+    speakers = {speaker for _, speaker, _ in named.values()}
+    # 0_01_5_2.wav is a copy of one of speaker 01's, not the first of a speaker 01_5.
+    if copies := {name for name in speakers if "_" in name and name.partition("_")[0] in speakers}:
+        named = {path: parts for path, parts in named.items() if parts[1] not in copies}
+    return list(named), list(named.values()), [path for path in listing if path not in named]
 
 
 def _above(folder: str, sorting: set[str]) -> str:

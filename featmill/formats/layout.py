@@ -117,6 +117,8 @@ def _is_header(rows: list[Row], numeric: list[int], may_ask: bool) -> bool:
         return True
     if counts and not row[0] and len(row) > 2:  # pandas' numbered columns beside its index
         return True
+    if counts and len(values) == len(row) > 4 and _never_again(rows):
+        return True
     if not may_ask or min(steps) <= 0:
         return False
     years = values[0] >= 1900 and values[-1] <= 2100
@@ -128,6 +130,17 @@ def _is_header(rows: list[Row], numeric: list[int], may_ask: bool) -> bool:
     ):
         raise BadFile(f"line {line} may be a header or data; say which with --header yes or no")
     return False
+
+
+def _never_again(rows: list[Row]) -> bool:
+    """Whether no later row counts upwards as the first does, or has its last cell for a label."""
+    first, *later = (row for _, _, row in rows)
+    counting = (
+        all(map(str.isdecimal, row)) and all(int(a) < int(b) for a, b in pairwise(row))
+        for row in later
+        if max(map(len, row)) < 10
+    )
+    return bool(later) and not any(counting) and all(row[-1] != first[-1] for row in later)
 
 
 def _is_one_column(rows: list[Row], top: int, separator: str) -> bool:

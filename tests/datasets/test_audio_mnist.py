@@ -177,3 +177,9 @@ def test_random_split_flatters_real_recordings(shared):
         return KNeighborsClassifier(5).fit(*table.xy("training")).score(*table.xy("testing"))
 
     assert score(split="random") > 0.9 > 0.65 > score()
+
+
+def test_numbered_copy_does_not_become_a_new_speaker():
+    put(spoken_digits() / "01/0_01_0_2.wav", encoded(sound(99)))
+    with pytest.raises(featmill.FeatmillError, match=r"0_01_0_2\.wav: its name gives no label"):
+        featmill.build("audio-mnist", "corpus")

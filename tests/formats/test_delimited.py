@@ -175,3 +175,9 @@ def test_decimal_mark_is_shared_by_a_datasets_files():
     put("t/train.csv", "a;b\n1.500;2,25")
     put("t/test.csv", "a;b\n1.500;4")
     assert featmill.build("csv", "t").xy()[0].tolist() == [[1500, 4], [1500, 2.25]]
+
+
+@pytest.mark.parametrize(("rows", "count"), [("9,3,1.5,2,0\n7,1,0.5,2,1", 2), ("5,6,7,8,9", 2)])
+def test_pandas_numbered_header_is_told_from_rows_that_count(rows, count):
+    put("t/training.txt", f"0,1,2,3,4\n{rows}")
+    assert len(featmill.build("txt", "t")) == count
