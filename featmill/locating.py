@@ -1,6 +1,7 @@
 """Where a dataset's source is."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from featmill.datasets.base import Dataset
@@ -11,15 +12,19 @@ from featmill.sources import Source
 
 def open_source(dataset: Dataset, given: Any = None) -> Source:
     """List the source that was given, or the one in the dataset's usual place."""
-    first = None
+    empty = []
     for place in _places(dataset, given):
         source = Source(place, dataset.wants, dataset.outside_files())
-        first = first or source
         # A folder of tables and exports must not hide the raw data. `txt` and `csv` read exports.
-        if source.has_files(exported=dataset.name in ("txt", "csv")):
+        if source.has_files(exported=dataset.name in ("txt", "csv")) or not os.path.isdir(place):
             return source
-    assert first
-    return first
+        empty.append(source)
+    for source in empty:  # a download that was not unpacked
+        zips = map(str, sorted(Path(source.location).glob("[!.]*.zip")))
+        packed = {path: Source(path, dataset.wants, dataset.outside_files()) for path in zips}
+        if not source.paths and (found := [path for path in packed if packed[path].paths]):
+            return packed[dataset.only(found, source)]
+    return empty[0]
 
 
 def _places(dataset: Dataset, given: Any) -> list[str]:

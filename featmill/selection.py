@@ -79,7 +79,8 @@ def _matching(condition: str, columns: Mapping[str, Any]) -> np.ndarray:
             bound = read(wanted)
             fits = [_ORDERS[sign](read(value), bound) for value in values]
         else:
-            options = {read(each) for each in wanted.split(",")} | {_folded(wanted)}
+            is_one = "," in wanted and _folded(wanted) in map(_folded, values)  # as in `a, b`
+            options = {read(each) for each in ([wanted] if is_one else wanted.split(","))}
             fits = [(read(value) in options) == (sign == "=") for value in values]
     except ValueError:
         raise UsageError(f"--where {condition}: {name} holds numbers.") from None

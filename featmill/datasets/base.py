@@ -170,8 +170,9 @@ class Dataset:
         if len(found) > 1:
             raise FeatmillError(
                 f"Found {len(found)} candidates for {self.name} in {source.location}: "
-                f"{listed(place or '.' for place in found)}. Give one of them as SOURCE"
-                + (", after unpacking the zip." if source.is_zip else ".")
+                f"{listed(place or '.' for place in found)}. "
+                + ("Unpack the zip, and give" if source.is_zip else "Give")
+                + " one of them as SOURCE, or move the others away."
             )
         return found[0]
 

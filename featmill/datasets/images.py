@@ -89,7 +89,9 @@ class Mnist1100(Digits, ClassFolders):
         homes = [path.rpartition("/")[0] for path in paths]
         folders = {folder: folder.lower().split("/")[-2:] for folder in set(homes)}
         digits = {folder for folder, parts in folders.items() if re.fullmatch("[0-9]", parts[-1])}
-        fitting = {folder for folder in digits if split_named(folders[folder][0])} or digits
+        above = {folder: "/".join(folder.split("/")[:-2]) for folder in digits}
+        roots = {above[folder] for folder in digits if split_named(folders[folder][0])}
+        fitting = {folder for folder in digits if above[folder] in roots} or digits
         splits = tuple({posixpath.dirname(folder) + "/" for folder in fitting})
         # Other files in a split's folders are kept, to be named as bad. Loose text is only notes.
         return [

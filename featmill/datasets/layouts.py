@@ -44,6 +44,7 @@ def by_folders(paths: list[str], need_labels: bool = True) -> Layout:
         if need_labels:
             raise
         labels = {}
+    labels = _in_one_case(labels)
     return Layout(
         {root}, _describer(root, splits, labels if any(labels.values()) else {}, need_labels)
     )
@@ -107,6 +108,14 @@ def _describer(
         return values
 
     return lambda name: of_folder(name.rpartition("/")[0])
+
+
+def _in_one_case(labels: dict[str, str | None]) -> dict[str, str | None]:
+    """train/cat and test/Cat are one class. train/a and train/A are two."""
+    if len({folder.casefold() for folder in labels}) < len(labels):
+        return labels
+    spelling = {label.casefold(): label for label in sorted(filter(None, labels.values()))}
+    return {folder: label and spelling[label.casefold()] for folder, label in labels.items()}
 
 
 def _class_then_split(name: str) -> Values:

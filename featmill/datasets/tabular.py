@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from featmill.datasets.base import Catalog, Dataset, Extracted, row_ids
+from featmill.datasets.base import Catalog, Dataset, Extracted, row_ids, split_named
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
 from featmill.featurizers.base import Featurizer
 from featmill.featurizers.fitting import Imputing
@@ -89,8 +89,9 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         paths = source.paths if source.is_one_file else self._only_set(source)
         ids = [posixpath.basename(path) for path in paths]
         splits = [_split_of(name) for name in ids]
-        fields = {"split": from_list(splits)} if all(splits) and not source.is_one_file else {}
-        return Catalog(paths, ids, fields)
+        # A lone test.csv is just a table. A lone training.txt is an export with no other split.
+        is_split = all(splits) and not source.is_one_file and (ids[1:] or ids[0].endswith(".txt"))
+        return Catalog(paths, ids, {"split": from_list(splits)} if is_split else {})
 
     def decoder(self) -> SheetDecoder:
         return SheetDecoder(self.encoding, "seldom")
@@ -232,7 +233,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
 
 def _split_of(name: str) -> str | None:
     stem, _, suffix = name.lower().rpartition(".")
-    return SPELLINGS.get(stem) if suffix in ("txt", "csv", "tsv") else None
+    return split_named(stem) if suffix in ("txt", "csv", "tsv") else None
 
 
 def _splits_in(cells: Cells) -> Any:

@@ -127,7 +127,8 @@ def test_moved_nested_and_zipped_sources_give_the_same_table(files):
     shutil.make_archive("packed", "zip", "elsewhere")
     with zipfile.ZipFile("packed.zip", "a") as archive:
         archive.writestr("__MACOSX/deep/er/._0_01_0.wav", "junk")
-    for source in (moved, "elsewhere", "packed.zip"):
+    put("downloads/master.zip", Path("packed.zip").read_bytes())
+    for source in (moved, "elsewhere", "packed.zip", "downloads"):
         assert report(files.name, source)["computed"] == 0
         assert built_bytes(files.name, source) == expected
 

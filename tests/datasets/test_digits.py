@@ -110,3 +110,10 @@ def test_duplicates_across_the_sources_split_are_reported(capsys):
     shutil.copy("in/training/0/0.npy", "in/testing/0/copy.npy")
     featmill.build("mnist1100", "in")
     assert "testing/0/copy.npy = training/0/0.npy" in capsys.readouterr().err
+
+
+def test_folder_that_names_no_split_is_not_passed_over():
+    inputs.digit_folders(Path("in"), 21, "txt")
+    shutil.move("in/development", "in/holdout")
+    with pytest.raises(featmill.FeatmillError, match=r"holdout/.* not in a training"):
+        featmill.build("mnist1100", "in")

@@ -165,3 +165,8 @@ def test_classes_are_found_past_a_loose_file_and_never_guessed():
     clips("examples/demo.wav")
     with pytest.raises(featmill.FeatmillError, match="Cannot tell which folders are the classes"):
         columns()
+
+
+def test_class_is_one_across_splits_whatever_its_case():
+    clips("train/cat/1.wav", "train/dog/2.wav", "test/Cat/3.wav", "test/dog/4.wav")
+    assert set(columns("label")) == {("cat",), ("dog",)}

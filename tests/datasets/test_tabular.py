@@ -146,4 +146,6 @@ def test_export_to_the_datasets_usual_place_does_not_hide_the_raw_data():
     scaled.export("data/pima", "csv")
     assert np.array_equal(featmill.build("pima").xy()[0], raw)
     for dataset in ("txt", "csv"):
-        assert np.array_equal(featmill.build(dataset, "data/pima").xy()[0], scaled.xy()[0])
+        assert np.array_equal(
+            featmill.build(dataset, "data/pima", split="none").xy()[0], scaled.xy()[0]
+        )
