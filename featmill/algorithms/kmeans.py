@@ -15,7 +15,6 @@ from featmill.algorithms.tiles import WORTH_THREADS, in_parts
 from featmill.errors import UsageError
 from featmill.parallel import as_finished
 
-USUAL_RUNS = 10
 MOST_COLOURS = 2**20  # that `quantize` fits on
 
 
@@ -72,7 +71,7 @@ class KMeans(Transformer):
         rounds = as_count("max_iter", self.max_iter)
         tolerance = as_amount("tol", self.tol) and self.tol * _mean_variance(points)
         given = self._given_centres(count, points.rows.shape[1])
-        starts = as_count("n_init", USUAL_RUNS if self.n_init == "auto" else self.n_init)
+        starts = 10 if str(self.n_init) == "auto" else as_count("n_init", self.n_init)
         randoms = _generators(self.random_state, starts if given is None else 1)
         # Short runs spend their time in Python, where threads only hinder each other.
         side_by_side = len(randoms) > 1 and points.cost(count) > WORTH_THREADS / 3

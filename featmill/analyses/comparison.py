@@ -34,7 +34,7 @@ def verdict(comparisons: Sequence[Result]) -> str:
     differing = sum(each["differing"] for each in comparisons)
     tied = sum(each["tied"] for each in comparisons)
     if not differing:
-        return "scikit-learn gives every row the same label."
+        return "scikit-learn agrees on every prediction."
     rules = (
         "on a tied vote it takes the lowest label, while featmill tries k - 1; "
         "of equally distant rows featmill takes the earlier."
