@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from featmill.errors import BadFile, FeatmillError, UsageError
 
 if TYPE_CHECKING:
-    from featmill.analyses import kmeans, knn, nb, pca
+    from featmill.analyses import compress, describe, kmeans, knn, nb, pca, predict
     from featmill.api import build, load
     from featmill.table import Table
     from featmill.usercode import featurizer
@@ -18,12 +18,15 @@ __all__ = [
     "Table",
     "UsageError",
     "build",
+    "compress",
+    "describe",
     "featurizer",
     "kmeans",
     "knn",
     "load",
     "nb",
     "pca",
+    "predict",
 ]
 
 _HOMES = {
@@ -31,7 +34,7 @@ _HOMES = {
     "load": "api",
     "Table": "table",
     "featurizer": "usercode",
-    **dict.fromkeys(("knn", "nb", "kmeans", "pca"), "analyses"),
+    **dict.fromkeys(("knn", "nb", "kmeans", "pca", "compress", "predict", "describe"), "analyses"),
 }
 
 

@@ -40,6 +40,14 @@ def load(table: PathLike | Table, cache_dir: PathLike | None = None, **options: 
     A name means the table last built from this working folder with these `options`. It is brought
     up to date first if its source is still there.
     """
+    opened = find(table, cache_dir, **options)
+    if isinstance(table, str) and Path(table).expanduser() != opened.path:
+        say(f"Opened {opened.path}")
+    return opened
+
+
+def find(table: PathLike | Table, cache_dir: PathLike | None = None, **options: Any) -> Table:
+    """`load`, for callers that say themselves which table they have."""
     if isinstance(table, Table):
         return table
     if not isinstance(table, str | os.PathLike):
@@ -53,9 +61,7 @@ def load(table: PathLike | Table, cache_dir: PathLike | None = None, **options: 
         builds = [b for b in recent_builds(root) if b["folder"] == here]
         builds = [b for b in builds if datasets.canonical(b["recipe"]["dataset"]) == name]
         if builds:
-            opened = _latest(builds, root, options)
-            say(f"Opened {opened.path}")
-            return opened
+            return _latest(builds, root, options)
         if name in datasets.NAMES:
             raise FeatmillError(
                 f"No {name} table was built from {here}. Run `featmill build {name}` first, "

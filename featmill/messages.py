@@ -43,4 +43,4 @@ def progress(total: int, unit: str) -> Iterator[Callable[[int], object]]:
 
 def inert(text: str) -> str:
     """Text for a CSV cell, which a spreadsheet will not take for a formula."""
-    return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+    return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else text

@@ -15,6 +15,7 @@ from featmill.algorithms.tiles import WORTH_THREADS, in_parts
 from featmill.errors import UsageError
 from featmill.parallel import as_finished
 
+FEW_ROWS = 2000  # up to which runs are cheap, and their results vary most
 MOST_COLOURS = 2**20  # that `quantize` fits on
 
 
@@ -29,8 +30,8 @@ class Run(NamedTuple):
 class KMeans(Transformer):
     """The best of `n_init` runs of Lloyd's algorithm, from k-means++ or the centres in `init`.
 
-    "auto" is 10 runs. A run ends when the centres' squared moves add up to no more than `tol`
-    times the mean variance of the columns, or after `max_iter` rounds.
+    "auto" is 10 runs, or 20 on few rows. A run ends when the centres' squared moves add up to no
+    more than `tol` times the mean variance of the columns, or after `max_iter` rounds.
     """
 
     n_clusters: int = 8
@@ -71,7 +72,8 @@ class KMeans(Transformer):
         rounds = as_count("max_iter", self.max_iter)
         tolerance = as_amount("tol", self.tol) and self.tol * _mean_variance(points)
         given = self._given_centres(count, points.rows.shape[1])
-        starts = 10 if str(self.n_init) == "auto" else as_count("n_init", self.n_init)
+        auto = 20 if len(points.rows) <= FEW_ROWS else 10
+        starts = auto if str(self.n_init) == "auto" else as_count("n_init", self.n_init)
         randoms = _generators(self.random_state, starts if given is None else 1)
         # Short runs spend their time in Python, where threads only hinder each other.
         side_by_side = len(randoms) > 1 and points.cost(count) > WORTH_THREADS / 3

@@ -45,7 +45,7 @@ def kmeans(
     subject = opened(table, cache_dir)
     report = Report("kmeans", "k-means", [subject], output)
     training = subject.features_of(subject.training)
-    unfitted = partial(KMeans, n_init=settings.restarts, random_state=settings.seed)
+    unfitted = partial(KMeans, n_init=settings.restarts or "auto", random_state=settings.seed)
     models = {}
     with progress(len(settings.elbow), "fit") as advance:
         for k in reversed(settings.elbow):  # a k that is too large fails at once
@@ -118,7 +118,7 @@ def _add_sklearn(
     from scipy.optimize import linear_sum_assignment
     from sklearn.cluster import KMeans as Peer
 
-    k, starts = len(ours.centroids), settings.restarts
+    k, starts = len(ours.centroids), settings.restarts or 10
     found = _clustering(subject, Peer(k, n_init=starts, random_state=settings.seed).fit(training))
     # Clusters are numbered by chance. Matched to ours, they get the same colours in the plots.
     overlap = np.bincount(ours.indices.astype(int) * k + found.indices, minlength=k * k)

@@ -139,7 +139,9 @@ class Kmeans(Comparing):
         None, whole(1), "N", "Number of clusters. Default: the elbow's suggestion, else 8."
     )
     elbow: tuple[int, ...] = option((), counts, "1-12", "Fit each of these k, and suggest one.")
-    restarts: int = option(10, whole(1, 100_000), "N", "Keep the best of N runs. Default: 10.")
+    restarts: int | None = option(
+        None, whole(1, 100_000), "N", "Keep the best of N runs. Default: 10, or 20 on small tables."
+    )
     seed: int = option(0, _SEED, "N", "Seed of the starting centroids. Default: 0.")
 
 

@@ -181,7 +181,7 @@ def _loaded(source: Any, cache_dir: PathLike | None) -> Table:
             f"Give a table, its path or a dataset's name, not a {type(source).__name__}. "
             "For arrays and data frames, use the classes of featmill.algorithms."
         )
-    return api.load(source, cache_dir=cache_dir)
+    return api.find(source, cache_dir=cache_dir)
 
 
 def _short_names(paths: list[Path]) -> list[str]:

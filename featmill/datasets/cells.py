@@ -63,7 +63,7 @@ class Cells:
     def feature(self, name: str, numeric: bool, may_be_missing: bool) -> np.ndarray | pa.Array:
         """float64 if `numeric` or if most cells are numbers, and otherwise text."""
         numbers = self.numbers(name)
-        missing = "is missing; fill it in, or use --impute median"
+        missing = "is missing; fill it in, or build with --impute median"
         if not (numeric or numbers.missing.all() or self.holds_numbers(name)):
             column = self.text(name)
             if not may_be_missing:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from featmill.datasets.tabular import Tabular
+from featmill.datasets.tabular import SheetDecoder, Tabular
 from featmill.errors import FeatmillError
 from featmill.messages import listed
 from featmill.splits import plain_name
@@ -46,6 +46,9 @@ class Spotify(Tabular):
     telling = "spotify|top10s|song"
     other_names = _OTHER_NAMES
     text_fields = ("title", "artist", "genre")
+
+    def decoder(self) -> SheetDecoder:
+        return SheetDecoder(self.encoding, "yes")
 
     def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:
         if absent := [name for name in _FEATURES if name not in cells.names]:

@@ -73,7 +73,7 @@ def read_sheet(data: bytes, encoding: str | None = None, header: str = "auto") -
         if assumed:
             remarks.append(f"not UTF-8, so read as {assumed}; --encoding names another")
     if b"\0" in data:
-        raise BadFile("not text, or UTF-16 without a byte-order mark; give its --encoding")
+        raise BadFile("not text; if it is UTF-16 without a byte-order mark, build with --encoding")
     data = data.removesuffix(b"\x1a")  # DOS's end of file
     sample = data[: _past_lines(data, _SAMPLE_BYTES, _SAMPLE_LINES)]
     if len(sample) > _MOST_SAMPLE_BYTES:

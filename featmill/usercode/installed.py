@@ -1,5 +1,6 @@
 """Which code is installed rather than the user's own, its names and its versions."""
 
+import builtins
 import glob
 import os
 import re
@@ -88,7 +89,8 @@ def _is_marker(value: Any) -> bool:
     """Whether it means something by its identity alone, as dataclasses.MISSING and numpy.r_ do."""
     kind = type(value)
     empty = kind.__bases__ == (object,) and getattr(value, "__dict__", None) == {}
-    return empty or kind.__module__ == "numpy.lib._index_tricks_impl"
+    sentinel = kind is getattr(builtins, "sentinel", None)  # from Python 3.15
+    return empty or sentinel or kind.__module__ == "numpy.lib._index_tricks_impl"
 
 
 def named(module: str, name: str) -> Any:
