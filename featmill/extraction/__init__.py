@@ -21,7 +21,9 @@ from featmill.versions import code_digest, digest
 
 _BATCH_FILES = 250
 _BATCH_SECONDS = 0.25  # for Python-speed featurizers, whose batches are sized by timing them
-_PROCESS_START_SECONDS = 0.3
+# The work that repays starting processes, by whether it is a user's function or only the decoding
+# of tiny images, whose workers have more to import and more to send back.
+_WORTH_PROCESSES_SECONDS = {True: 0.6, False: 1.2}
 
 Runner = Callable[[list[Batch]], Iterator[Outcome]]
 
@@ -140,12 +142,13 @@ class Extraction:
 
     def _in_processes(self, paths: list[str], jobs: int | None) -> Iterator[Outcome]:
         """Start here and time it. Processes take over if the rest is worth starting them."""
+        worth = _WORTH_PROCESSES_SECONDS[any(f.holds_gil for f in self._featurizers)]
         done, size, each = 0, 1, 0.0
         while done < len(paths):
             most = max(min(int(_BATCH_SECONDS / each), _BATCH_FILES), 1) if each else 1
             # The first file's time includes imports, so it counts only if it is very long.
             trusted = done > 1 or each > 2
-            if trusted and jobs != 1 and each * (len(paths) - done) > 2 * _PROCESS_START_SECONDS:
+            if trusted and jobs != 1 and each * (len(paths) - done) > worth:
                 batches = self._batches(paths[done:], portable=True, most=most)
                 yield from as_finished(run, batches, jobs, processes=True)
                 return

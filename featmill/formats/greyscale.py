@@ -46,6 +46,7 @@ def read_images(data: bytes, settings: ImageDecoder, labels: int) -> np.ndarray:
 
 
 def _one(array: np.ndarray) -> np.ndarray:
+    """One image, from its rows, its colours or its pixels in a line."""
     if (
         array.ndim == 3
         and array.shape[2] in (3, 4)

@@ -36,6 +36,16 @@ def _is_digit(byte: int) -> np.bool:
 
 
 @inlined
+def _eight_zeros(text: np.ndarray, at: int) -> bool:
+    if at + 8 > len(text):
+        return False
+    others = 0
+    for n in range(8):
+        others |= text[np.uint64(at + n)] ^ ZERO
+    return others == 0
+
+
+@inlined
 def _integer(text: np.ndarray, start: int) -> tuple[int, int]:
     """The digits that start here, up to 15 of them, and where they end."""
     number, at = 0, start
@@ -55,6 +65,9 @@ def _number(text: np.ndarray, start: int) -> tuple[float, int]:
     if _byte(text, at) == POINT:
         at += 1
         while _is_digit(_byte(text, at)):
+            if _eight_zeros(text, at):  # numpy.savetxt writes 18 decimals
+                at, zeros = at + 8, zeros + 8
+                continue
             digit = _byte(text, at) - ZERO
             at, zeros = at + 1, zeros + 1
             if digit:  # zeros count only once another digit follows them
