@@ -63,9 +63,9 @@ def test_killed_build_is_resumed(number):
         f"{put('own.py', SLOW)}:slow",
     ]
     process = subprocess.Popen(
-        [*COMMAND, *words], stderr=subprocess.PIPE, text=True, start_new_session=True
+        [*COMMAND, *words, "--jobs", "2"], stderr=subprocess.PIPE, text=True, start_new_session=True
     )
-    while not list(Path("cache").rglob("*.shard")) and process.poll() is None:
+    while len(list(Path("cache").rglob("*.about"))) < 2 and process.poll() is None:
         time.sleep(0.02)
     os.killpg(process.pid, number)
     said = process.communicate(timeout=60)[1]

@@ -35,7 +35,7 @@ def test_every_number_reads_back_exactly(monkeypatch):
 def test_csv_and_npz():
     table = words()
     (csv,), (npz,) = table.export("out", "csv"), table.export("out", "npz")
-    frame = pd.read_csv(csv, float_precision="round_trip")
+    frame = pd.read_csv(csv, converters=dict.fromkeys(table.features, float))
     assert np.array_equal(frame[table.features], table.xy()[0])
     assert frame["label"].tolist() == ["'=cat", "dog, big", "'=cat"]
     with np.load(npz, allow_pickle=False) as arrays:
