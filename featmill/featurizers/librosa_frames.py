@@ -14,6 +14,8 @@ from librosa.util import normalize
 from scipy.sparse import csr_array
 
 _FFT_SIZE = 2048
+_WINDOW = filters.get_window("hann", _FFT_SIZE)
+_PITCH_HERTZ = 4200  # librosa looks for pitches up to 4,000 Hz, and at their neighbours
 
 # Short and silent recordings are ordinary here, and their features are well defined.
 warnings.filterwarnings("ignore", r"n_fft=2048 is too large|Trying to estimate tuning from empty")
@@ -33,7 +35,7 @@ class Frames:
 
     def chroma(self) -> np.ndarray:
         power = self._power
-        bank = _chroma_bank(self._rate, estimate_tuning(S=power, sr=self._rate))
+        bank = _chroma_bank(self._rate, _tuning(power, self._rate))
         return normalize(np.einsum("cf,ft->ct", bank, power))
 
     def centroid(self) -> np.ndarray:
@@ -51,12 +53,22 @@ class Frames:
     @property
     def _spectrum(self) -> np.ndarray:
         if self._magnitudes is None:  # cached_property would hold one lock for all threads
-            self._magnitudes = np.abs(stft(self._signal, n_fft=_FFT_SIZE))
+            self._magnitudes = np.abs(stft(self._signal, n_fft=_FFT_SIZE, window=_WINDOW))
         return self._magnitudes
 
     @property
     def _power(self) -> np.ndarray:
         return self._spectrum**2
+
+
+def _tuning(power: np.ndarray, rate: int) -> float:
+    """librosa's estimate, from only the bins that it looks at, as if the rate were lower."""
+    fewer = 1
+    while rate / (4 * fewer) > _PITCH_HERTZ:
+        fewer *= 2
+    peaks = power.max(axis=0)
+    low = power[: _FFT_SIZE // 2 // fewer + 1]
+    return estimate_tuning(S=low, sr=rate / fewer, n_fft=None, ref=lambda _, axis: peaks)
 
 
 @lru_cache(maxsize=4)

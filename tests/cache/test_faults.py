@@ -65,7 +65,7 @@ def test_killed_build_is_resumed(number):
     process = subprocess.Popen(
         [*COMMAND, *words, "--jobs", "2"], stderr=subprocess.PIPE, text=True, start_new_session=True
     )
-    while len(list(Path("cache").rglob("*.about"))) < 2 and process.poll() is None:
+    while not list(Path("cache").rglob("*.shard")) and process.poll() is None:
         time.sleep(0.02)
     os.killpg(process.pid, number)
     said = process.communicate(timeout=60)[1]

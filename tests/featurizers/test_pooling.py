@@ -8,6 +8,7 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import featmill
+from featmill.featurizers.librosa_frames import Frames
 from tests.featurizers.test_mfcc import ours, reference_frames
 from tests.making import encoded, put, sound
 
@@ -96,3 +97,12 @@ def test_librosa_features_are_finite_on_odd_recordings():
     )
     assert table.xy()[0].shape == (3, 36 * 8 * 2)
     assert np.isfinite(table.xy()[0]).all()
+
+
+@pytest.mark.parametrize("rate", [8000, 16_000, 22_050, 44_100, 96_000])
+def test_chroma_equals_librosas_at_any_rate(rate):
+    for seed in range(8):
+        hiss = np.sin(np.arange(9000) * 2.5) * (seed % 2)  # a peak far above the pitches
+        signal = (sound(seed, 9000)[:, 0] + hiss).astype(np.float32)
+        expected = librosa.feature.chroma_stft(y=signal, sr=rate)
+        np.testing.assert_allclose(Frames(signal, rate).chroma(), expected, atol=1e-5)
