@@ -10,6 +10,7 @@ from featmill import limits, splits, tablefile
 from featmill.columns import codes, from_list, is_numeric, take, to_numpy
 from featmill.errors import FeatmillError
 from featmill.featurizers import transforms
+from featmill.featurizers.fitting import Fitting
 from featmill.messages import counted, listed
 from featmill.plan import Plan, foundation
 from featmill.rows import Fields, Rows
@@ -57,7 +58,7 @@ def assemble(
     """`info` is what is known of the inputs. What should be said of the table goes to `notes`."""
     identical = twins(rows.content)
     parts = _parts(plan, label, rows, identical)
-    if not (parts == 0).any() and plan.fitting != type(plan.fitting)():
+    if not (parts == 0).any() and plan.fitting != Fitting():
         raise FeatmillError("There are no training rows to fit on. Use --split random or none.")
     features, kept, fitted = transforms.fit(rows.features, parts == 0, plan.fitting)
     removed = info["removed"]
@@ -70,7 +71,7 @@ def assemble(
         identical = twins(rows.content)
     groups = plan.splitting.groups(rows.fields, label)
     if plan.splitting.split in ("source", "official"):
-        notes += leaks(rows, parts, identical, groups)
+        notes += _leaks(rows, parts, identical, groups)
     if label and not is_numeric(rows.fields[label]):
         notes += _lookalikes(rows.fields[label].unique().to_pylist())
     counts = np.bincount(parts, minlength=len(SPLITS)).tolist()
@@ -103,12 +104,12 @@ def assemble(
     return Assembled(tablefile.encode(columns, metadata), recipe, len(rows), list(features))
 
 
-def leaks(
+def _leaks(
     rows: Rows, parts: np.ndarray, identical: list[list[int]], groups: list[str]
 ) -> list[str]:
     """What a split that we did not draw has on both sides."""
     found = []
-    places = parts.tolist()
+    places = parts.tolist() if identical else []
     if crossing := [each for each in identical if len({places[row] for row in each}) > 1]:
         example = " = ".join(take(rows.ids, np.array(crossing[0][:3])).to_pylist())
         sets = counted(len(crossing), "set")

@@ -15,8 +15,8 @@ def open_source(dataset: Dataset, given: Any = None) -> Source:
     empty = []
     for place in _places(dataset, given):
         source = Source(place, dataset.wants, dataset.outside_files())
-        # A folder of tables and exports must not hide the raw data. `txt` and `csv` read exports.
-        if source.has_files(exported=dataset.name in ("txt", "csv")) or not os.path.isdir(place):
+        # A folder of tables and exports must not hide the raw data.
+        if source.has_files(exported=dataset.reads_exports) or not os.path.isdir(place):
             return source
         empty.append(source)
     for source in empty:  # a download that was not unpacked

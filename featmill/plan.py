@@ -73,11 +73,10 @@ class Plan:
 
     def for_each_table(self) -> list["Plan"]:
         """A plan for each count of MFCCs."""
-        first, *others = self.featurizers or (None,)
-        if not isinstance(first, Mfcc):
+        if not self.featurizers or not isinstance(first := self.featurizers[0], Mfcc):
             return [self]
         counts = [replace(first, mfcc=(count,)) for count in first.mfcc]
-        return [replace(self, featurizers=(each, *filter(None, others))) for each in counts]
+        return [replace(self, featurizers=(each, *self.featurizers[1:])) for each in counts]
 
 
 def foundation() -> str:

@@ -86,6 +86,7 @@ class Dataset:
     libraries: ClassVar[tuple[str, ...]] = ()  # those beside its decoder's that decide its rows
     one_row_per_file: ClassVar[bool] = True
     generated: ClassVar[bool] = False
+    reads_exports: ClassVar[bool] = False  # whether a folder of exports can be its usual place
 
     label: str | None = option(
         None, _field_or_none, "FIELD", "The field that is the label, or none."

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class Csv(Tabular):
     name = "csv"
     title = "A table of your own"
+    reads_exports = True
     expects = "a .csv or .tsv file"
     export_suffix = ".csv"
     all_numeric = False

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from featmill.sources import Source
 
 _IMAGES = (*PICTURES, ".npy")
+_DIGITS = frozenset("0123456789")
 _TEXTS = (".txt", ".csv")
 _NOTES = re.compile(
     r"(read_?me|notes?|licen[cs]e|labels?|classes|info|todo|about|description|new text document)"
@@ -88,7 +89,7 @@ class Mnist1100(Digits, ClassFolders):
         paths = super().files(source)
         homes = [path.rpartition("/")[0] for path in paths]
         folders = {folder: folder.lower().split("/")[-2:] for folder in set(homes)}
-        digits = {folder for folder, parts in folders.items() if re.fullmatch("[0-9]", parts[-1])}
+        digits = {folder for folder, parts in folders.items() if parts[-1] in _DIGITS}
         above = {folder: "/".join(folder.split("/")[:-2]) for folder in digits}
         roots = {above[folder] for folder in digits if split_named(folders[folder][0])}
         fitting = {folder for folder in digits if above[folder] in roots} or digits
@@ -124,6 +125,3 @@ class Mnist1100(Digits, ClassFolders):
         there = set(zip(*(catalog.fields[n].to_pylist() for n in ("split", "label")), strict=True))
         absent = [f"{s}/{digit}" for s in SPLITS for digit in range(10) if (s, digit) not in there]
         return [Problem(folder, "missing or empty folder") for folder in absent]
-
-
-_DIGITS = frozenset("0123456789")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from featmill.datasets.tabular import Tabular
 from featmill.errors import BadFile
+from featmill.splits import SPLITS
 
 if TYPE_CHECKING:
     from featmill.datasets.cells import Cells, Named
@@ -39,6 +40,7 @@ class Pima(Tabular):
     obtain = "Download it with `featmill fetch pima`, or give its place as SOURCE."
     homes = ("pimadiabetes",)
     telling = "pima|diabetes"
+    known_splits = SPLITS
     other_names = _OTHER_NAMES
 
     def names(self, sheet: Sheet, labelled: bool) -> Named:

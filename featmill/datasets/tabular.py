@@ -57,6 +57,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
     telling: ClassVar[str] = ""  # words that set such a file apart from other datasets'
     export_suffix: ClassVar[str] = ".txt"  # of the export to read, where a folder has several
     other_names: ClassVar[Mapping[str, str]] = {}  # that headers give its columns
+    known_splits: ClassVar[tuple[str, ...]] = ("training",)  # that `validate` expects a file for
     text_fields: ClassVar[tuple[str, ...]] = ("speaker",)
     all_numeric: ClassVar[bool] = True  # if not, a feature of text is one-hot encoded
 
@@ -181,8 +182,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
 
     def missing(self, catalog: Catalog) -> list[Problem]:
         there = catalog.fields["split"].to_pylist() if "split" in catalog.fields else SPLITS
-        needed = SPLITS if self.name == "pima" else ("training",)
-        return [Problem(f"{split}.txt", "missing") for split in needed if split not in there]
+        return [Problem(f"{s}.txt", "missing") for s in self.known_splits if s not in there]
 
     def _cells(self, files: list[str], extracted: Extracted, labelled: bool) -> Cells:
         from featmill.datasets.cells import Cells

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class Txt(Tabular):
     name = "txt"
     title = "Rows of your own"
+    reads_exports = True
     expects = "training.txt, development.txt and testing.txt"
     one_file = ""
 

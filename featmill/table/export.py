@@ -1,6 +1,6 @@
 """A table as a file for each split, in a folder that may hold users' own files."""
 
-import filecmp
+import hashlib
 import json
 import os
 from collections.abc import Callable
@@ -59,13 +59,15 @@ def export(table: Table, folder: Path, format: str, force: bool) -> list[Path]:
 def _put_in_place(folder: Path, staged: dict[str, Path], possible: list[str], force: bool) -> None:
     """Swap the old set for the staged one, and note which of its files are ours."""
     record = _record(folder)
+    fresh = {name: _hash(staged[name]) for name in possible if name in staged}
     foreign, changing = [], []
     for name in possible:
         path = folder / name
         if path.is_dir():
             raise FeatmillError(f"{path} is a folder, so it cannot be replaced. Move it away.")
-        ours = path.exists() and name in record and record[name] == _hash(path)
-        same = path.exists() and name in staged and filecmp.cmp(path, staged[name], shallow=False)
+        there = _hash(path) if path.exists() else None
+        ours = there is not None and record.get(name) == there
+        same = there is not None and fresh.get(name) == there
         if not (ours and same):
             record.pop(name, None)
         if not same:  # a user's file that is what we would write stays the user's
@@ -76,7 +78,7 @@ def _put_in_place(folder: Path, staged: dict[str, Path], possible: list[str], fo
             f"{folder} has {listed(foreign)}, which featmill did not write or which changed since. "
             "Choose another folder, or replace them with --force."
         )
-    record |= {name: _hash(staged[name]) for name in changing if name in staged}
+    record |= {name: fresh[name] for name in changing if name in fresh}
     staged[EXPORT_RECORD].write_text(json.dumps(record, sort_keys=True))
     names = [*changing, EXPORT_RECORD]
     aside = {
@@ -105,8 +107,5 @@ def _record(folder: Path) -> dict[str, str]:
 
 
 def _hash(path: Path) -> str:
-    state = xxh3_128()
     with open(path, "rb") as file:
-        while chunk := file.read(1 << 20):
-            state.update(chunk)
-    return state.hexdigest()
+        return hashlib.file_digest(file, xxh3_128).hexdigest()  # type: ignore[arg-type]
