@@ -15,7 +15,7 @@ from featmill.messages import counted, listed
 from featmill.plan import Plan, foundation
 from featmill.rows import Fields, Rows
 from featmill.splits import SPLITS
-from featmill.units import twins
+from featmill.units import crossing, twins
 
 
 class Assembled(NamedTuple):
@@ -109,10 +109,9 @@ def _leaks(
 ) -> list[str]:
     """What a split that we did not draw has on both sides."""
     found = []
-    places = parts.tolist() if identical else []
-    if crossing := [each for each in identical if len({places[row] for row in each}) > 1]:
-        example = " = ".join(take(rows.ids, np.array(crossing[0][:3])).to_pylist())
-        sets = counted(len(crossing), "set")
+    if across := crossing(identical, parts):
+        example = " = ".join(take(rows.ids, np.array(across[0][:3])).to_pylist())
+        sets = counted(len(across), "set")
         found.append(f"Duplicates: {sets} of identical rows in more than one split ({example}).")
     for group in groups:
         numbers, values = codes(rows.fields[group])

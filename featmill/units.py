@@ -38,6 +38,12 @@ def twins(content: np.ndarray) -> list[list[int]]:
     return list(sets.values())
 
 
+def crossing(sets: list[list[int]], parts: np.ndarray) -> list[list[int]]:
+    """Those of these sets of rows that lie in more than one part."""
+    places = parts.tolist() if sets else []
+    return [rows for rows in sets if len({places[row] for row in rows}) > 1]
+
+
 def twin_key(count: int, sets: Sequence[Sequence[int]]) -> np.ndarray:
     """The key for `link` that keeps each of these sets together."""
     key = np.full(count, -1)

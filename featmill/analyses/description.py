@@ -20,6 +20,7 @@ from featmill.messages import counted, listed, say
 from featmill.plan import rebuild_command
 from featmill.splits import SPLITS
 from featmill.table import PathLike, Table
+from featmill.units import crossing
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -154,8 +155,7 @@ def _add_shared(report: Report, subject: Subject) -> dict[str, Any]:
             noun = "speaker" if field == "speaker" else f"{field} value"
             which = f" ({listed(fields[field])})" if fields[field] else ""
             lines.append(f"{len(fields[field]):,} of {counted(len(values), noun)}{which}")
-    split_of = parts.tolist()
-    across = [rows for rows in table.info["duplicates"] if len({split_of[r] for r in rows}) > 1]
+    across = crossing(table.info["duplicates"], parts)
     twins = [subject.ids[rows].tolist() for rows in across]
     examples = f" ({listed((' = '.join(ids[:3]) for ids in twins), 3)})" if twins else ""
     sets = counted(len(table.info["duplicates"]), "set")
