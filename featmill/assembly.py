@@ -15,7 +15,7 @@ from featmill.messages import counted, listed
 from featmill.plan import Plan, foundation
 from featmill.rows import Fields, Rows
 from featmill.splits import SPLITS
-from featmill.units import crossing, twins
+from featmill.units import crossing, in_several_parts, twins
 
 
 class Assembled(NamedTuple):
@@ -115,8 +115,7 @@ def _leaks(
         found.append(f"Duplicates: {sets} of identical rows in more than one split ({example}).")
     for group in groups:
         numbers, values = codes(rows.fields[group])
-        seen = np.bincount(np.flatnonzero(np.bincount((numbers + 1) * 3 + parts)) // 3)[1:]
-        if shared := [values[number] for number in np.flatnonzero(seen > 1)]:
+        if shared := [values[number] for number in in_several_parts(numbers, parts)]:
             found.append(f"In more than one of the source's splits: {group} {listed(shared)}.")
     return found
 

@@ -44,6 +44,13 @@ def crossing(sets: list[list[int]], parts: np.ndarray) -> list[list[int]]:
     return [rows for rows in sets if len({places[row] for row in rows}) > 1]
 
 
+def in_several_parts(key: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """The values of `key` whose rows lie in more than one part. -1 is no value."""
+    seen = np.zeros((key.max() + 2, parts.max() + 1), bool)
+    seen[key, parts] = True
+    return np.flatnonzero(seen[:-1].sum(axis=1) > 1)
+
+
 def twin_key(count: int, sets: Sequence[Sequence[int]]) -> np.ndarray:
     """The key for `link` that keeps each of these sets together."""
     key = np.full(count, -1)

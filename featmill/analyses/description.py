@@ -18,9 +18,8 @@ from featmill.analyses.subject import Source, Subject, opened
 from featmill.columns import codes
 from featmill.messages import counted, listed, say
 from featmill.plan import rebuild_command
-from featmill.splits import SPLITS
 from featmill.table import PathLike, Table
-from featmill.units import crossing
+from featmill.units import crossing, in_several_parts
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -149,9 +148,7 @@ def _add_shared(report: Report, subject: Subject) -> dict[str, Any]:
     for field in table.fields:
         if field == "speaker" or field in table.info["groups"]:
             numbers, values = codes(table.arrow[field].combine_chunks())
-            seen = np.zeros((len(values) + 1, len(SPLITS)), bool)
-            seen[numbers, parts] = True
-            fields[field] = [values[n] for n in np.flatnonzero(seen[:-1].sum(axis=1) > 1)]
+            fields[field] = [values[n] for n in in_several_parts(numbers, parts)]
             noun = "speaker" if field == "speaker" else f"{field} value"
             which = f" ({listed(fields[field])})" if fields[field] else ""
             lines.append(f"{len(fields[field]):,} of {counted(len(values), noun)}{which}")
