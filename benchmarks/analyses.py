@@ -22,7 +22,7 @@ from PIL import Image
 import featmill
 from benchmarks import timing
 from featmill import analyses
-from featmill.settings import flag
+from featmill.options import flag
 
 # Rows, features, classes and the photograph's height.
 SIZES = {"small": (768, 8, 2, 300), "large": (30_000, 40, 10, 1_200)}

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import featmill
 from benchmarks import inputs, peers
 from benchmarks.timing import Job, heading, process, race, report
-from featmill.settings import flag
+from featmill.options import flag
 
 FEATMILL = (sys.executable, "-m", "featmill")
 PEER = (sys.executable, "-m", "benchmarks.peers")

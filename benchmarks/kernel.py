@@ -8,8 +8,8 @@ import soundfile
 
 from benchmarks.timing import race
 from featmill.featurizers.mfcc import Mfcc
-from featmill.formats.recording import Recording
-from featmill.kernels import Kernel
+from featmill.formats.audio.recording import Recording
+from featmill.kernels.loader import Kernel
 from featmill.kernels.machine import lane_count
 
 SAMPLES, FRAMES = 30_720, 63

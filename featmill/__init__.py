@@ -8,7 +8,7 @@ from featmill.errors import BadFile, FeatmillError, UsageError
 if TYPE_CHECKING:
     from featmill.analyses import compress, describe, kmeans, knn, nb, pca, predict
     from featmill.api import build, load
-    from featmill.table import Table
+    from featmill.table.table import Table
     from featmill.usercode import featurizer
 
 __version__ = "0.1.0"
@@ -32,7 +32,7 @@ __all__ = [
 _HOMES = {
     "build": "api",
     "load": "api",
-    "Table": "table",
+    "Table": "table.table",
     "featurizer": "usercode",
     **dict.fromkeys(("knn", "nb", "kmeans", "pca", "compress", "predict", "describe"), "analyses"),
 }

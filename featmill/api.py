@@ -4,16 +4,17 @@ import os
 from pathlib import Path
 from typing import Any
 
-from featmill import builder, datasets
-from featmill.cache import cache_root
+from featmill import datasets
+from featmill.cache.folder import cache_root
 from featmill.cache.records import Record, recent_builds
 from featmill.errors import FeatmillError, NoData, UsageError
 from featmill.messages import say
-from featmill.plan import options_in, plan, settings_of, with_preset
-from featmill.settings import options_of, parsed
-from featmill.sources import Source
+from featmill.options import options_of, parsed
+from featmill.pipeline import builder
+from featmill.pipeline.plan import options_in, plan, settings_of, with_preset
+from featmill.sources.source import Source
 from featmill.sources.stamps import stamp_at
-from featmill.table import PathLike, Table
+from featmill.table.table import PathLike, Table
 
 
 def build(dataset: Any, source: PathLike | None = None, **options: Any) -> Any:

@@ -9,8 +9,8 @@ from typing import Any
 
 from xxhash import xxh3_128
 
+from featmill.atomic import replace
 from featmill.errors import FeatmillError, cause
-from featmill.files import replace
 
 FORMAT = 1
 _KEY = "featmill"
@@ -24,7 +24,7 @@ def encode(columns: Mapping[str, Any], info: Mapping[str, Any]) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from featmill.columns import from_numpy
+    from featmill.arrow import from_numpy
 
     arrays = [from_numpy(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
     table = pa.Table.from_arrays(arrays, list(columns))
@@ -86,7 +86,7 @@ def open_parquet(data: bytes, path: Path) -> tuple[Any, dict[str, Any]]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from featmill.columns import own_buffer
+    from featmill.arrow import own_buffer
 
     file = pq.ParquetFile(pa.BufferReader(own_buffer(data)))
     info = json.loads(file.metadata.metadata[_KEY.encode()])

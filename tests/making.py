@@ -14,8 +14,8 @@ import numpy as np
 import soundfile
 from click.testing import CliRunner
 
-from featmill import builder
 from featmill.cli.commands import featmill
+from featmill.pipeline import builder
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, str(ROOT / "cli.py")]

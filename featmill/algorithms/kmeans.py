@@ -9,9 +9,9 @@ import numpy as np
 from featmill.algorithms.distances import euclidean
 from featmill.algorithms.estimator import Transformer
 from featmill.algorithms.inputs import BadData, as_amount, as_count, as_rows, check_enough_rows
-from featmill.algorithms.neighbours import all_distances
 from featmill.algorithms.points import Clusters, Points, Seeding
-from featmill.algorithms.tiles import WORTH_THREADS, in_parts
+from featmill.algorithms.search.nearest import all_distances
+from featmill.algorithms.search.tiles import WORTH_THREADS, in_parts
 from featmill.errors import UsageError
 from featmill.parallel import as_finished
 

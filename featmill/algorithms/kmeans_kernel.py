@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from featmill.algorithms.tiles_kernel import (
+from featmill.algorithms.search.tiles_kernel import (
     like,
     load_eight,
     load_wide,

@@ -10,9 +10,9 @@ from featmill.algorithms.distances import Metric, as_metric
 from featmill.algorithms.estimator import Classifier
 from featmill.algorithms.inputs import as_count, as_labels, as_rows, check_enough_rows
 from featmill.algorithms.metrics import accuracy
-from featmill.algorithms.neighbours import Receiver, search
+from featmill.algorithms.search.nearest import Receiver, search
 from featmill.errors import UsageError
-from featmill.kernels import Kernel
+from featmill.kernels.loader import Kernel
 
 _vote = Kernel("featmill.algorithms.knn_kernel", "vote")
 

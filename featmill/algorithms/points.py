@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from featmill.algorithms.tiles import WORTH_THREADS, in_parts, tile_width
-from featmill.kernels import Kernel, aligned
+from featmill.algorithms.search.tiles import WORTH_THREADS, in_parts, tile_width
+from featmill.kernels.loader import Kernel, aligned
 
 _arrange = Kernel("featmill.algorithms.kmeans_kernel", "arrange")
 _assign = Kernel("featmill.algorithms.kmeans_kernel", "assign")

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from featmill.analyses.description import describe
     from featmill.analyses.neighbours import knn
     from featmill.analyses.prediction import predict
-    from featmill.analyses.report import Report
+    from featmill.analyses.reports.report import Report
 
 __all__ = ["Report", "compress", "describe", "kmeans", "knn", "nb", "pca", "predict"]
 
 _HOMES = {
-    "Report": "report",
+    "Report": "reports.report",
     "compress": "compression",
     "describe": "description",
     "kmeans": "clusters",

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 
 from featmill.algorithms import GaussianNB
-from featmill.analyses import classifier_plots
-from featmill.analyses.options import Nb, settled
-from featmill.analyses.report import Report
-from featmill.analyses.scores import baseline, confusion_sheet, in_words, scored
-from featmill.analyses.sheets import Columns, Sheet
-from featmill.analyses.subject import Source, Subject, opened
+from featmill.analyses.options import Nb, checked
+from featmill.analyses.plots import classifier_plots
+from featmill.analyses.reports.listing import Listing, NamedColumns
+from featmill.analyses.reports.report import Report
+from featmill.analyses.scores import baseline, confusion_listing, in_words, scored
+from featmill.analyses.subject import Subject, TableOrName, opened
 from featmill.messages import counted
-from featmill.table import PathLike
+from featmill.table.table import PathLike
 
 _MOST_SCORES = 4_000_000
 
 
 def nb(
-    table: Source,
+    table: TableOrName,
     *,
     output: PathLike | None = None,
     cache_dir: PathLike | None = None,
@@ -31,7 +31,7 @@ def nb(
 
     `table` is a table, its path or a dataset's name. `priors` is "equal" or "empirical".
     """
-    settings = settled(Nb, options)
+    settings = checked(Nb, options)
     subject = opened(table, cache_dir)
     subject.require_classes("nb")
     report = Report("nb", "Gaussian naive Bayes", [subject], output)
@@ -51,14 +51,16 @@ def nb(
     priors = np.zeros(len(classes))
     priors[model.classes_] = model.class_prior_
 
-    columns: Columns = [
+    columns: NamedColumns = [
         ("class", classes),
         *((f"{name}_rows", size) for name, size in sizes.items()),
     ]
     columns += [("prior", priors), (f"{part}_accuracy", accuracies)]
     title = f"Classes, with {settings.priors} priors"
-    report.add_sheet("by_class", partial(Sheet, title, columns, ".6f", indexed=True), shown=True)
-    report.add_sheet("parameters", partial(_parameters, subject, model), shown=True)
+    report.add_listing(
+        "by_class", partial(Listing, title, columns, ".6f", indexed=True), shown=True
+    )
+    report.add_listing("parameters", partial(_parameters, subject, model), shown=True)
     report.show(
         f"On the {counted(len(rows), f'{part} row')}: {in_words(result)}.\n"
         f"Majority-class baseline: accuracy {majority:.4f}."
@@ -70,9 +72,9 @@ def nb(
         report.note("There are too many classes to keep a confusion matrix.")
     else:
         arguments = f"Confusion matrix, {part} rows", result["confusion"], classes
-        report.add_sheet("confusion", partial(confusion_sheet, *arguments), shown=True)
+        report.add_listing("confusion", partial(confusion_listing, *arguments), shown=True)
         report.add_plot("confusion", classifier_plots.confusion, *arguments)
-    report.add_sheet("predictions", partial(_predictions, subject, model))
+    report.add_listing("predictions", partial(_predictions, subject, model))
 
     student = subject.table.recipe.get("student_id")
     report.numbers = subject.facts() | {
@@ -127,7 +129,7 @@ def _six_places(number: float) -> str:
     return f"{number:.6g}" if 0 < abs(number) < 0.01 else f"{number:.6f}"
 
 
-def _parameters(subject: Subject, model: GaussianNB) -> Sheet:
+def _parameters(subject: Subject, model: GaussianNB) -> Listing:
     classes, features = model.theta_.shape
     columns = [
         ("class", subject.labels(np.repeat(model.classes_, features))),
@@ -135,13 +137,13 @@ def _parameters(subject: Subject, model: GaussianNB) -> Sheet:
         ("mean", model.theta_.ravel()),
         ("variance", model.var_.ravel()),
     ]
-    return Sheet("Fitted parameters", columns, ".8g", most=40)
+    return Listing("Fitted parameters", columns, ".8g", most=40)
 
 
-def _predictions(subject: Subject, model: GaussianNB) -> Sheet:
+def _predictions(subject: Subject, model: GaussianNB) -> Listing:
     numbers, shares = most_probable(model, subject.matrix)
     columns = [("prediction", subject.labels(numbers)), ("probability", shares)]
-    return subject.sheet("Predictions", columns)
+    return subject.listing("Predictions", columns)
 
 
 def most_probable(model: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featmill.algorithms import KMeans
-from featmill.analyses import cluster_plots
-from featmill.analyses.options import Kmeans, settled
-from featmill.analyses.report import Report, as_json
-from featmill.analyses.sheets import Columns, Sheet
-from featmill.analyses.subject import Source, Subject, opened
-from featmill.columns import take
+from featmill.analyses.options import Kmeans, checked
+from featmill.analyses.plots import cluster_plots
+from featmill.analyses.reports.listing import Listing, NamedColumns
+from featmill.analyses.reports.report import Report, as_json
+from featmill.analyses.subject import Subject, TableOrName, opened
+from featmill.arrow import take
 from featmill.messages import counted, progress
-from featmill.table import PathLike
+from featmill.table.table import PathLike
 
 _USUAL_K = 8
 _TYPICAL_ROWS = 3
@@ -30,7 +30,7 @@ class Clustering(NamedTuple):
 
 
 def kmeans(
-    table: Source,
+    table: TableOrName,
     *,
     output: PathLike | None = None,
     cache_dir: PathLike | None = None,
@@ -41,7 +41,7 @@ def kmeans(
     `table` is a table, its path or a dataset's name. The options are those of `featmill kmeans`:
     `k`, `elbow`, `restarts`, `seed` and `compare_sklearn`.
     """
-    settings = settled(Kmeans, options)
+    settings = checked(Kmeans, options)
     subject = opened(table, cache_dir)
     report = Report("kmeans", "k-means", [subject], output)
     training = subject.features_of(subject.training)
@@ -61,12 +61,12 @@ def kmeans(
         f"{counted(k, 'cluster')}: inertia {ours.inertia:.6g} "
         f"on the {counted(len(training), 'training row')}."
     )
-    report.add_sheet("centroids", partial(_centroids, subject, ours), shown=True)
-    report.add_sheet("typical", partial(_typical, subject, ours), shown=True)
+    report.add_listing("centroids", partial(_centroids, subject, ours), shown=True)
+    report.add_listing("typical", partial(_typical, subject, ours), shown=True)
     columns = [("cluster", ours.indices)]
-    report.add_sheet("clusters", partial(subject.sheet, "Clusters", columns))
+    report.add_listing("clusters", partial(subject.listing, "Clusters", columns))
     report.add_plot("data_raw", cluster_plots.raw, subject)
-    report.add_plot("data_clusters", cluster_plots.clusters, subject, ours, "k-means")
+    report.add_plot("data_clusters", cluster_plots.clusters, subject, *ours, "k-means")
     saved = {"centroids": ours.centroids, "indices": ours.indices}
     report.numbers = subject.facts() | {
         "k": k,
@@ -82,8 +82,8 @@ def kmeans(
         columns.append(("cluster_sklearn", theirs.indices))
         saved |= {"centroids_sklearn": theirs.centroids, "indices_sklearn": theirs.indices}
     if settings.elbow:
-        curve = partial(Sheet.of, "Elbow", report.numbers["elbow"])
-        report.add_sheet("elbow", curve, shown=True)
+        curve = partial(Listing.of, "Elbow", report.numbers["elbow"])
+        report.add_listing("elbow", curve, shown=True)
         report.add_plot("elbow_plot", cluster_plots.elbow, settings.elbow, inertias, suggested)
         report.show(f"Suggested k: {suggested or 'none, since the curve has no bend'}.")
     songs = subject.table.recipe["dataset"] == "spotify"
@@ -130,7 +130,7 @@ def _add_sklearn(
         f"with {agreement:.1%} of the rows in the same clusters."
     )
     report.add_plot(
-        "data_clusters_sklearn", cluster_plots.clusters, subject, theirs, "scikit-learn's k-means"
+        "data_clusters_sklearn", cluster_plots.clusters, subject, *theirs, "scikit-learn's k-means"
     )
     report.numbers |= {
         "inertia_sklearn": theirs.inertia,
@@ -140,17 +140,17 @@ def _add_sklearn(
     return theirs
 
 
-def _centroids(subject: Subject, clustering: Clustering) -> Sheet:
+def _centroids(subject: Subject, clustering: Clustering) -> Listing:
     k = len(clustering.centroids)
     columns = [
         ("cluster", np.arange(k)),
         ("size", np.bincount(clustering.indices, minlength=k)),
         *zip(subject.features, clustering.centroids.T, strict=True),
     ]
-    return Sheet("Sizes and centroids", columns, ".4g", indexed=True, widest=10)
+    return Listing("Sizes and centroids", columns, ".4g", indexed=True, widest=10)
 
 
-def _typical(subject: Subject, clustering: Clustering) -> Sheet:
+def _typical(subject: Subject, clustering: Clustering) -> Listing:
     centroids, indices, _ = clustering
     distances = np.empty(len(indices))
     for part in subject.parts(len(indices)):
@@ -161,7 +161,9 @@ def _typical(subject: Subject, clustering: Clustering) -> Sheet:
     ranks = np.arange(len(order)) - np.searchsorted(indices[order], indices[order])
     rows = order[ranks < _TYPICAL_ROWS]
     table = subject.table
-    names = ["id", *table.fields[:_MOST_FIELDS], *["label"] * table.has_labels]
-    columns: Columns = [("cluster", indices[rows]), ("distance", distances[rows])]
+    names = ["id", *table.fields[:_MOST_FIELDS]]
+    if table.has_labels:
+        names.append("label")
+    columns: NamedColumns = [("cluster", indices[rows]), ("distance", distances[rows])]
     columns += [(name, take(table.arrow[name], rows).to_pylist()) for name in names]
-    return Sheet("Most typical rows: the nearest to each centroid", columns, ".4g")
+    return Listing("Most typical rows: the nearest to each centroid", columns, ".4g")

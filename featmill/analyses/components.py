@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from featmill.algorithms import PCA
-from featmill.analyses import component_plots
-from featmill.analyses.options import Pca, settled
-from featmill.analyses.report import Report
-from featmill.analyses.sheets import Columns, Sheet
-from featmill.analyses.subject import Source, Subject, opened
+from featmill.analyses.options import Pca, checked
+from featmill.analyses.plots import component_plots
+from featmill.analyses.reports.listing import Listing, NamedColumns
+from featmill.analyses.reports.report import Report
+from featmill.analyses.subject import Subject, TableOrName, opened
 from featmill.messages import counted
-from featmill.table import PathLike
+from featmill.table.table import PathLike
 
 _LOSSES = ("loss", "naive_loss", "naive_mean_loss")
 
 
 def pca(
-    table: Source,
+    table: TableOrName,
     *,
     output: PathLike | None = None,
     cache_dir: PathLike | None = None,
@@ -32,7 +32,7 @@ def pca(
     variance, and `standardize=False` keeps the features' units. `output`, or the report's `save`,
     writes the reduced table as reduced.parquet.
     """
-    settings = settled(Pca, options)
+    settings = checked(Pca, options)
     subject = opened(table, cache_dir)
     report = Report("pca", "Principal component analysis", [subject], output)
     training = subject.features_of(subject.training)
@@ -42,29 +42,29 @@ def pca(
     names = [f"pc_{number}" for number in range(count)]
     losses = _losses(subject, model, training)
 
-    def by_split() -> Sheet:
+    def by_split() -> Listing:
         held_out = {n: rows for n, rows in subject.rows.items() if n != "training" and len(rows)}
         others = {n: _losses(subject, model, subject.features_of(r)) for n, r in held_out.items()}
         records = [{"rows": name, **each} for name, each in ({"training": losses} | others).items()]
-        return Sheet.of("Losses of each split", records, indexed=True)
+        return Listing.of("Losses of each split", records, indexed=True)
 
     how = "standardised features" if settings.standardize else "features"
     report.show(
         f"{counted(count, 'component')} of {len(subject.features):,} {how}: "
         f"{shares.sum():.2%} of the variance."
     )
-    variances: Columns = [
+    variances: NamedColumns = [
         ("component", names),
         ("variance", model.explained_variance_),
         ("share", shares),
         ("cumulative", shares.cumsum()),
     ]
     weights = [("feature", subject.features), *zip(names, model.components_, strict=True)]
-    explained = partial(Sheet, "Explained variance", variances, indexed=True)
-    report.add_sheet("variance", explained, shown=True)
-    loadings = partial(Sheet, "Components", weights, ".4f", 12, indexed=True, widest=9)
-    report.add_sheet("components", loadings, shown=True)
-    report.add_sheet("losses", by_split)
+    explained = partial(Listing, "Explained variance", variances, indexed=True)
+    report.add_listing("variance", explained, shown=True)
+    loadings = partial(Listing, "Components", weights, ".4f", 12, indexed=True, widest=9)
+    report.add_listing("components", loadings, shown=True)
+    report.add_listing("losses", by_split)
     first = f"first {counted(count, 'feature')}" if count > 1 else "first feature"
     report.show(
         "Reconstruction loss on the training rows (L2 norm, in the table's units):\n"
@@ -112,4 +112,4 @@ def _losses(subject: Subject, model: PCA, rows: np.ndarray) -> dict[str, float]:
 
 def _projection(subject: Subject, model: PCA, names: list[str]) -> Any:
     columns = list(zip(names, model.transform(subject.matrix).T, strict=True))
-    return subject.sheet("Projection", columns).frame()
+    return subject.listing("Projection", columns).frame()

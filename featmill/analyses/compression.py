@@ -13,12 +13,12 @@ from PIL import Image
 
 from featmill import limits
 from featmill.algorithms.kmeans import quantize
-from featmill.analyses.cluster_plots import before_and_after
-from featmill.analyses.options import Compress, settled
-from featmill.analyses.report import Report
-from featmill.analyses.sheets import Sheet
+from featmill.analyses.options import Compress, checked
+from featmill.analyses.plots.cluster_plots import before_and_after
+from featmill.analyses.reports.listing import Listing
+from featmill.analyses.reports.report import Report
 from featmill.errors import BadFile, FeatmillError, UsageError, cause
-from featmill.formats.pictures import open_picture
+from featmill.formats.images.pictures import open_picture
 from featmill.messages import counted, sized
 
 # Any other format is written as PNG.
@@ -38,7 +38,7 @@ def compress(
 
     `output`, or the report's `save`, writes centroids.txt and the image under its own name.
     """
-    settings = settled(Compress, options)
+    settings = checked(Compress, options)
     if not isinstance(image, str | os.PathLike):
         raise UsageError(f"Give the path of an image, not a {type(image).__name__}.")
     path = Path(image).expanduser()
@@ -66,7 +66,7 @@ def compress(
     )
     redrawn = partial(_redrawn, original, centroids, indices)
     columns = list(zip(("red", "green", "blue"), centroids.T, strict=True))
-    report.frames.add("centroids", Sheet("Colours", columns).frame)
+    report.frames.add("centroids", Listing("Colours", columns).frame)
     report.figures.add("images", lambda: before_and_after(original, redrawn(), colours))
     report.files["centroids.txt"] = partial(_as_text, centroids)
     report.files[name] = lambda: _encoded(redrawn(), kind or "PNG", original.mode)

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from featmill import files
-from featmill.analyses import description_plots, scatter
-from featmill.analyses.report import Command, Report, folder_at
-from featmill.analyses.sheets import Columns, Sheet
-from featmill.analyses.subject import Source, Subject, opened
-from featmill.columns import codes
+from featmill import atomic
+from featmill.analyses.plots import description_plots, scatter
+from featmill.analyses.reports.listing import Listing, NamedColumns
+from featmill.analyses.reports.report import Command, Report, folder_at
+from featmill.analyses.subject import Subject, TableOrName, opened
+from featmill.arrow import codes
 from featmill.messages import counted, listed, say
-from featmill.plan import rebuild_command
-from featmill.table import PathLike, Table
-from featmill.units import crossing, in_several_parts
+from featmill.pipeline.plan import rebuild_command
+from featmill.splits.units import crossing, in_several_parts
+from featmill.table.table import PathLike, Table
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -42,7 +42,7 @@ img {{ display: block; margin-top: 2rem }}
 
 
 def describe(
-    table: Source, *, output: PathLike | None = None, cache_dir: PathLike | None = None
+    table: TableOrName, *, output: PathLike | None = None, cache_dir: PathLike | None = None
 ) -> Report:
     """A table's rows, features, leaks between splits, origin and recipe.
 
@@ -63,12 +63,12 @@ def describe(
     report.show(f"{about['title']}: {size}; {label}{fields}.")
     sizes = {name: subject.class_sizes(rows) for name, rows in subject.rows.items()}
     ranges = _ranges(table)
-    report.add_sheet("counts", partial(_counts, subject, sizes), shown=True)
-    report.add_sheet("ranges", partial(Sheet.of, "Feature ranges", ranges, indexed=True), True)
+    report.add_listing("counts", partial(_counts, subject, sizes), shown=True)
+    report.add_listing("ranges", partial(Listing.of, "Feature ranges", ranges, indexed=True), True)
     for kind in ("removed", "skipped"):
         title = f"{kind.capitalize()}: {len(info[kind]):,}"
         if info[kind]:
-            report.add_sheet(kind, partial(Sheet.of, title, info[kind], most=20), shown=True)
+            report.add_listing(kind, partial(Listing.of, title, info[kind], most=20), shown=True)
     if absent := [kind for kind in ("removed", "skipped") if not info[kind]]:
         report.show(f"No rows were {' or '.join(absent)}.")
     shared = _add_shared(report, subject)
@@ -100,7 +100,7 @@ def describe(
     report.files = {"card.html": partial(_card, report)}
     if page:
         report.check_target(page)
-        files.replace(page, _card(report))
+        atomic.replace(page, _card(report))
         say(f"Wrote {page}.")
     return report
 
@@ -116,11 +116,14 @@ def _card(report: Report) -> bytes:
     return page.encode(errors="backslashreplace")
 
 
-def _counts(subject: Subject, sizes: dict[str, np.ndarray]) -> Sheet:
+def _counts(subject: Subject, sizes: dict[str, np.ndarray]) -> Listing:
     # The totals come first, where a long list of classes cannot push them out of sight.
     counts = np.array([[len(subject.rows[name]), *size] for name, size in sizes.items()])
-    columns: Columns = [("class", ["(all)", *subject.classes]), *zip(sizes, counts, strict=True)]
-    return Sheet("Rows per split and class", [*columns, ("total", counts.sum(0))], indexed=True)
+    columns: NamedColumns = [
+        ("class", ["(all)", *subject.classes]),
+        *zip(sizes, counts, strict=True),
+    ]
+    return Listing("Rows per split and class", [*columns, ("total", counts.sum(0))], indexed=True)
 
 
 def _ranges(table: Table) -> list[dict[str, Any]]:
@@ -153,13 +156,13 @@ def _add_shared(report: Report, subject: Subject) -> dict[str, Any]:
             which = f" ({listed(fields[field])})" if fields[field] else ""
             lines.append(f"{len(fields[field]):,} of {counted(len(values), noun)}{which}")
     across = crossing(table.info["duplicates"], parts)
-    twins = [subject.ids[rows].tolist() for rows in across]
-    examples = f" ({listed((' = '.join(ids[:3]) for ids in twins), 3)})" if twins else ""
+    duplicates = [subject.ids[rows].tolist() for rows in across]
+    examples = f" ({listed((' = '.join(ids[:3]) for ids in duplicates), 3)})" if duplicates else ""
     sets = counted(len(table.info["duplicates"]), "set")
-    found = f"{len(twins):,} of {sets} of identical rows{examples}"
+    found = f"{len(duplicates):,} of {sets} of identical rows{examples}"
     lines.append(found if table.info["duplicates"] else "no identical rows")
     report.show("\n  ".join(["Shared between splits:", *lines]))
-    return {"fields": fields, "identical": twins}
+    return {"fields": fields, "identical": duplicates}
 
 
 def _command(table: Table) -> str:

@@ -11,8 +11,8 @@ import numpy as np
 
 from featmill.algorithms import KNN, PCA
 from featmill.analyses.options import Knn, Metric
+from featmill.analyses.reports.listing import distinct
 from featmill.analyses.scores import MOST_CELLS, Tally, baseline
-from featmill.analyses.sheets import distinct
 from featmill.analyses.subject import Subject
 from featmill.errors import FeatmillError
 from featmill.messages import counted, progress, say

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from featmill.analyses import classifier_plots, scatter
 from featmill.analyses.grid import Grid, Result, best_of, setting_in_words
-from featmill.analyses.options import SCORES, Knn, refuse, settled
-from featmill.analyses.report import Report
-from featmill.analyses.scores import baseline, confusion_sheet, in_words, scored
-from featmill.analyses.sheets import Sheet, distinct
-from featmill.analyses.subject import Source, Subject, all_opened, nicknames
+from featmill.analyses.options import SCORES, Knn, checked, refuse
+from featmill.analyses.plots import classifier_plots, scatter
+from featmill.analyses.reports.listing import Listing, distinct
+from featmill.analyses.reports.report import Report
+from featmill.analyses.scores import baseline, confusion_listing, in_words, scored
+from featmill.analyses.subject import Subject, TableOrName, all_opened, nicknames
 from featmill.errors import FeatmillError
 from featmill.messages import counted, listed
-from featmill.table import PathLike
+from featmill.table.table import PathLike
 
 _MOST_SHOWN = 160  # grid entries; a longer grid shows its best
 _MOST_PREDICTION_COLUMNS = 200
@@ -26,7 +26,7 @@ _UNEVEN_RANGES = 10
 
 
 def knn(
-    table: Source | Sequence[Source] | Mapping[Any, Source],
+    table: TableOrName | Sequence[TableOrName] | Mapping[Any, TableOrName],
     *,
     output: PathLike | None = None,
     cache_dir: PathLike | None = None,
@@ -38,7 +38,7 @@ def knn(
     side. The options are those of `featmill knn`: `k`, `metric` (names, or functions of two
     points), `score`, `cv`, `seed`, `score_on`, `pca`, `standardize` and `compare_sklearn`.
     """
-    settings = settled(Knn, options)
+    settings = checked(Knn, options)
     if settings.score_on == "testing":
         refuse(options, ["cv", "score", "seed"], "with --score-on testing, which picks nothing")
     if not settings.pca:
@@ -59,7 +59,7 @@ def knn(
     if len(outcomes) > 1 and winner["best"]:
         bests = [outcome["best"] for outcome in outcomes]
         winner = outcomes[bests.index(best_of(bests, settings.score))]
-        report.add_sheet("tables", partial(_side_by_side, outcomes, settings.score), shown=True)
+        report.add_listing("tables", partial(_side_by_side, outcomes, settings.score), shown=True)
         report.show(f"Best of all: {winner['best']['table']}, {setting_in_words(winner['best'])}.")
     report.numbers = {"grid": entries, **winner, "score": settings.score, "tables": outcomes}
     return report.finished()
@@ -126,25 +126,27 @@ def _entries(grid: Grid) -> list[Result]:
 
 def _add_grid(report: Report, grids: list[Grid], entries: list[Result]) -> None:
     settings = grids[0].settings
-    keys = [*["table"] * (len(grids) > 1), *["components"] * bool(settings.pca), "metric", "k"]
+    keys = ["components", "metric", "k"] if settings.pca else ["metric", "k"]
+    if len(grids) > 1:
+        keys.insert(0, "table")
     title = "Scores on " + ", or ".join(dict.fromkeys(grid.where for grid in grids))
 
-    def sheet(title: str, results: list[Result], peer: Sequence[str] = SCORES) -> Sheet:
+    def listing(title: str, results: list[Result], peer: Sequence[str] = SCORES) -> Listing:
         columns = [(key, [result[key] for result in results]) for key in (*keys, *SCORES)]
         if settings.compare_sklearn:
             for key in (*peer, "differing", "tied"):
                 name = f"sklearn_{key}" if key in SCORES else key
                 columns.append((name, [result["sklearn"][key] for result in results]))
-        return Sheet(title, columns, ".4f", None)
+        return Listing(title, columns, ".4f", None)
 
-    def shown() -> Sheet:
+    def shown() -> Listing:
         if len(entries) <= _MOST_SHOWN:
-            return sheet(title, entries, [settings.score])
+            return listing(title, entries, [settings.score])
         top = sorted(entries, key=lambda result: (-result[settings.score], result["k"]))[:20]
         cut = f"{title}: the best 20 of {len(entries):,} (-o and --json give all)"
-        return sheet(cut, top, [settings.score])
+        return listing(cut, top, [settings.score])
 
-    report.add_sheet("grid", partial(sheet, title, entries))
+    report.add_listing("grid", partial(listing, title, entries))
     report.show(shown)
     if any(entry["confusion"] is None for entry in entries):
         report.note("There are too many classes to keep a confusion matrix for each grid entry.")
@@ -190,10 +192,10 @@ def _add_table(report: Report, grid: Grid, suffix: str) -> dict[str, Any]:
         title = f"Confusion matrix, {part}: {setting_in_words(featured)}"
         title += f", {subject.name}" if suffix else ""
         arguments = title, confusion, subject.classes
-        report.add_sheet(f"confusion{suffix}", partial(confusion_sheet, *arguments), not suffix)
+        report.add_listing(f"confusion{suffix}", partial(confusion_listing, *arguments), not suffix)
         report.add_plot(f"confusion{suffix}", classifier_plots.confusion, *arguments)
     report.add_plot(f"classes{suffix}", scatter.classes_plot, subject, heading)
-    report.add_sheet(f"predictions{suffix}", partial(_predictions, grid, featured))
+    report.add_listing(f"predictions{suffix}", partial(_predictions, grid, featured))
     return subject.facts() | {
         "name": subject.name,
         "classes": subject.classes,
@@ -216,18 +218,19 @@ def _tested(grid: Grid, best: Result) -> Result:
     return result
 
 
-def _side_by_side(outcomes: list[dict[str, Any]], score: str) -> Sheet:
-    reduced = any(outcome["best"]["components"] for outcome in outcomes)
-    keys = ["table", *["components"] * reduced, "metric", "k", score]
+def _side_by_side(outcomes: list[dict[str, Any]], score: str) -> Listing:
+    keys = ["table", "metric", "k", score]
+    if any(outcome["best"]["components"] for outcome in outcomes):
+        keys.insert(1, "components")
     records = [
         {key: outcome["best"][key] for key in keys}
         | {f"testing_{key}": (outcome["testing"] or {}).get(key) for key in SCORES}
         for outcome in outcomes
     ]
-    return Sheet.of("Each table's best", records, style=".4f")
+    return Listing.of("Each table's best", records, style=".4f")
 
 
-def _predictions(grid: Grid, setting: Result | None) -> Sheet:
+def _predictions(grid: Grid, setting: Result | None) -> Listing:
     """Rows that the grid scored keep that prediction; the training rows' model labels the rest."""
     subject = grid.subject
     if setting is None:
@@ -241,10 +244,10 @@ def _predictions(grid: Grid, setting: Result | None) -> Sheet:
     if len(rest := np.flatnonzero(predicted < 0)):
         predicted[rest] = grid.predict(setting, grid.final_trial(setting, rest))
     columns = [("prediction", subject.labels(predicted)), ("held_out", held_out)]
-    return subject.sheet("Predictions", columns)
+    return subject.listing("Predictions", columns)
 
 
-def _each_prediction(grid: Grid) -> Sheet:
+def _each_prediction(grid: Grid) -> Listing:
     """With nothing picked: the testing rows, and a column for each setting, smallest k first."""
     subject = grid.subject
     ks = grid.ks[: max(_MOST_PREDICTION_COLUMNS // len(grid.metrics) // len(grid.components), 1)]
@@ -254,4 +257,4 @@ def _each_prediction(grid: Grid) -> Sheet:
             each = grid.model({"metric": name, "k": 1}, trial).predict_each(trial.queries, ks)
             stem = name + (f"_pca{trial.components}" if trial.components else "")
             columns += [(f"{stem}_k{k}", subject.labels(n)) for k, n in zip(ks, each, strict=True)]
-    return subject.sheet("Predictions", columns, subject.rows["testing"])
+    return subject.listing("Predictions", columns, subject.rows["testing"])

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from featmill.errors import UsageError
 from featmill.messages import listed
-from featmill.settings import (
+from featmill.options import (
     boolean,
     choice,
     configured,
@@ -159,7 +159,7 @@ class Compress:
     seed: int = option(0, _SEED, "N", "Seed of the starting colours. Default: 0.")
 
 
-def settled(settings: type[T], given: Mapping[str, Any]) -> T:
+def checked(settings: type[T], given: Mapping[str, Any]) -> T:
     """`given` as an instance of the dataclass. A keyword that it lacks is a wrong call."""
     known = options_of(settings)
     if "standardize" in given and "no_standardize" in known:  # as the PCA class spells it

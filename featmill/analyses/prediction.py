@@ -11,18 +11,18 @@ from typing import Any
 from featmill.algorithms import KNN
 from featmill.analyses.bayes import fitted, most_probable
 from featmill.analyses.grid import Grid, best_of, setting_in_words
-from featmill.analyses.options import Knn, Nb, Predict, Search, refuse, settled
-from featmill.analyses.report import Report
-from featmill.analyses.sheets import Columns, Sheet
-from featmill.analyses.subject import Source, Subject, opened
+from featmill.analyses.options import Knn, Nb, Predict, Search, checked, refuse
+from featmill.analyses.reports.listing import Listing, NamedColumns
+from featmill.analyses.reports.report import Report
+from featmill.analyses.subject import Subject, TableOrName, opened
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import counted
-from featmill.settings import options_of
-from featmill.table import PathLike
+from featmill.options import options_of
+from featmill.table.table import PathLike
 
 
 def predict(
-    table: Source,
+    table: TableOrName,
     paths: PathLike | Iterable[PathLike],
     *,
     featurizer: Any = None,
@@ -36,7 +36,7 @@ def predict(
     usual ones, as `knn` does, with `score`, `cv` and `seed`. Naive Bayes takes `priors`. If the
     table's recipe names a `featurizer`, pass it again.
     """
-    settings = settled(Predict, options)
+    settings = checked(Predict, options)
     other = Search if settings.model == "nb" else Nb
     refuse(options, options_of(other), f"to --model {settings.model}")
     files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
@@ -60,8 +60,8 @@ def predict(
     report.note(f"Using {words}, fitted on {counted(len(subject.training), 'training row')}.")
     numbers, shares = most_probable(model, rows)
     labels = subject.labels(numbers)
-    columns: Columns = [("file", names), ("label", labels), (share, shares)]
-    report.add_sheet("predictions", partial(Sheet, "Labels", columns, ".3f", None), shown=True)
+    columns: NamedColumns = [("file", names), ("label", labels), (share, shares)]
+    report.add_listing("predictions", partial(Listing, "Labels", columns, ".3f", None), shown=True)
     report.numbers = subject.facts() | {"model": settings.model, **used}
     report.numbers |= {"names": names, "labels": labels, share: shares}
     return report.finished()

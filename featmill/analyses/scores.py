@@ -6,7 +6,7 @@ import numpy as np
 
 from featmill.algorithms.metrics import macro_scores
 from featmill.analyses.options import SCORES
-from featmill.analyses.sheets import Sheet
+from featmill.analyses.reports.listing import Listing
 
 MOST_CELLS = 25_000_000  # of the confusion matrices together; they grow with the classes' square
 
@@ -67,9 +67,9 @@ def in_words(result: dict[str, Any]) -> str:
     )
 
 
-def confusion_sheet(title: str, confusion: np.ndarray, classes: list[Any]) -> Sheet:
+def confusion_listing(title: str, confusion: np.ndarray, classes: list[Any]) -> Listing:
     columns = [("true", classes), *zip(classes, confusion.T, strict=True)]
-    return Sheet(f"{title} (true in rows, predicted in columns)", columns, most=24, indexed=True)
+    return Listing(f"{title} (true in rows, predicted in columns)", columns, most=24, indexed=True)
 
 
 def _counts(cells: np.ndarray, like: np.ndarray) -> np.ndarray:

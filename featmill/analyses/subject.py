@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from featmill import api
-from featmill.analyses.sheets import Column, Sheet, distinct, printable
-from featmill.columns import codes
+from featmill.analyses.reports.listing import Column, Listing, distinct, printable
+from featmill.arrow import codes
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import counted, listed, say
-from featmill.splits import SPLITS
-from featmill.table import PathLike, Table
+from featmill.splits.names import SPLITS
+from featmill.table.table import PathLike, Table
 
-Source = Table | PathLike
+TableOrName = Table | PathLike
 
 _MEASUREMENT_VALUES = 20  # a fractional label with more values than this may not be a class
 
@@ -111,9 +111,9 @@ class Subject:
     def class_sizes(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self.numbers[rows], minlength=len(self.classes))[: len(self.classes)]
 
-    def sheet(
+    def listing(
         self, title: str, results: Sequence[tuple[str, Column]], rows: Any = slice(None)
-    ) -> Sheet:
+    ) -> Listing:
         """The id, split, fields and label of every row or of `rows`, and then `results`."""
         table = self.table
         added = {name for name, _ in results}
@@ -121,7 +121,7 @@ class Subject:
         columns += [(f"{f}_field" if f in added else f, table.column(f)) for f in table.fields]
         if table.has_labels:
             columns.append(("label", self.labels(self.numbers)))
-        return Sheet(title, [*((name, column[rows]) for name, column in columns), *results])
+        return Listing(title, [*((name, column[rows]) for name, column in columns), *results])
 
     def came_from(self, file_name: str) -> bool:
         """Whether the table was built from a single file of this name."""
@@ -148,13 +148,14 @@ class Subject:
         return codes(self.table.arrow["label"].combine_chunks())
 
 
-def opened(source: Source, cache_dir: PathLike | None) -> Subject:
+def opened(source: TableOrName, cache_dir: PathLike | None) -> Subject:
     table = _loaded(source, cache_dir)
     return Subject(table, table.path.name)
 
 
 def all_opened(
-    sources: Source | Sequence[Source] | Mapping[Any, Source], cache_dir: PathLike | None
+    sources: TableOrName | Sequence[TableOrName] | Mapping[Any, TableOrName],
+    cache_dir: PathLike | None,
 ) -> list[Subject]:
     """One table or several, each under a short name of its own. A dict's text keys are names."""
     keys = list(sources) if isinstance(sources, Mapping) else []

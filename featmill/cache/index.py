@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from featmill.files import read_sealed, write_sealed
-from featmill.sources import Source
+from featmill.atomic import read_sealed, write_sealed
+from featmill.fingerprints import digest
+from featmill.sources.source import Source
 from featmill.sources.stamps import NO_STAMP
-from featmill.versions import digest
 
 _STAMP = len(NO_STAMP)
 _ENTRY = _STAMP + 16

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from featmill import tablefile
-from featmill.cache import listing, mark_used
+from featmill.atomic import read_sealed, write_sealed
+from featmill.cache.folder import listing, mark_used
 from featmill.errors import FeatmillError
-from featmill.files import read_sealed, write_sealed
-from featmill.versions import digest
+from featmill.fingerprints import digest
 
 Record = dict[str, Any]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from xxhash import xxh3_128
 
-from featmill.files import replace
+from featmill.atomic import replace
 
 SUFFIX = ".shard"
 KEY = 16

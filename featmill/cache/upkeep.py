@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from featmill import tablefile
-from featmill.cache import listing, shards
+from featmill.atomic import PARTIAL, read_sealed, writing
+from featmill.cache import shards
+from featmill.cache.folder import listing
 from featmill.cache.records import recent_builds
 from featmill.errors import FeatmillError
-from featmill.files import PARTIAL, read_sealed, writing
 
 _ABANDONED_SECONDS = 60
 
@@ -42,7 +43,7 @@ class Upkeep:
     def recomputable(self) -> list[Entry]:
         """Shards, indexes and receipts, the longest unused first."""
         paths = listing(self.root / "index", ".index") + listing(self.root / "receipts", ".receipt")
-        paths += [path for shelf in self._shelves() for path in listing(shelf, shards.SUFFIX)]
+        paths += [path for store in self._stores() for path in listing(store, shards.SUFFIX)]
         return sorted(_entries(paths), key=lambda entry: entry.used)
 
     def describe(self) -> dict[str, Any]:
@@ -53,9 +54,9 @@ class Upkeep:
             except FeatmillError:
                 recipe = None
             tables.append({"path": str(path), "bytes": size, "last_used": used, "recipe": recipe})
-        for shelf in self._shelves():
-            if entries := _entries(listing(shelf, shards.SUFFIX)):
-                about = read_sealed(shelf / f"{shelf.name}.about") or b"unknown"
+        for store in self._stores():
+            if entries := _entries(listing(store, shards.SUFFIX)):
+                about = read_sealed(store / f"{store.name}.about") or b"unknown"
                 keys = sum(len(shards.unchecked_keys(entry.path)) for entry in entries)
                 features.append(
                     {
@@ -110,22 +111,22 @@ class Upkeep:
         for entry in (*entries, *abandoned):
             with writing(entry.path):
                 entry.path.unlink(missing_ok=True)
-        for shelf in self._shelves():
-            if not listing(shelf, shards.SUFFIX):
+        for store in self._stores():
+            if not listing(store, shards.SUFFIX):
                 with suppress(OSError):
-                    (shelf / f"{shelf.name}.about").unlink()
-                    shelf.rmdir()
+                    (store / f"{store.name}.about").unlink()
+                    store.rmdir()
 
-    def _shelves(self) -> list[Path]:
+    def _stores(self) -> list[Path]:
         return listing(self.root / "features")
 
     def _notes(self) -> list[Entry]:
-        abouts = [path for shelf in self._shelves() for path in listing(shelf, ".about")]
+        abouts = [path for store in self._stores() for path in listing(store, ".about")]
         return _entries([*abouts, *listing(self.root / "recent", ".built")])
 
     def _partial(self) -> list[Entry]:
         folders = [self.root / name for name in ("tables", "recent", "receipts", "index")]
-        return _entries(p for f in (*folders, *self._shelves()) for p in f.glob(f".*{PARTIAL}"))
+        return _entries(p for f in (*folders, *self._stores()) for p in f.glob(f".*{PARTIAL}"))
 
 
 def _entries(paths: Iterable[Path]) -> list[Entry]:

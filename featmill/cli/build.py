@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
-from featmill import builder, datasets
+from featmill import datasets
 from featmill.cli.shared import cache_option, declared, json_option, show
-from featmill.plan import every_settings, settings_of
-from featmill.running import Running
+from featmill.pipeline import builder
+from featmill.pipeline.execution import Execution
+from featmill.pipeline.plan import every_settings, settings_of
 
 
 class _DatasetCommand(click.Command):
@@ -30,7 +31,7 @@ class _DatasetCommand(click.Command):
         if self.name == "validate":
             settings = [each for each in settings if issubclass(each, datasets.Dataset)]
         else:
-            settings = [*settings, Running]
+            settings = [*settings, Execution]
         options = declared(*settings)(click.Command(None)).params
         self.params = [*self._own[:2], *options, *self._own[2:]]
         return super().parse_args(ctx, list(args))
@@ -61,7 +62,7 @@ def build(dataset: str, source: str | None, as_json: bool, **options: Any) -> No
 @json_option
 def validate(dataset: str, source: str | None, as_json: bool, **options: Any) -> None:
     """List every problem in a raw dataset. The exit status is 1 if there is any."""
-    from featmill import validation
+    from featmill.pipeline import validation
 
     found = validation.validate(dataset, source, options)
     show(as_json, found.as_json, found.as_text)

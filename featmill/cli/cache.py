@@ -9,13 +9,13 @@ from typing import Any
 import click
 
 from featmill.api import restore
-from featmill.cache import cache_root
+from featmill.cache.folder import cache_root
 from featmill.cache.upkeep import Entry, Upkeep
 from featmill.cli.shared import cache_option, json_option, show
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import counted, sized
-from featmill.plan import rebuild_command
-from featmill.settings import parsed
+from featmill.options import parsed
+from featmill.pipeline.plan import rebuild_command
 
 _yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 _BYTES = {"": 1, "b": 1} | {
@@ -94,11 +94,8 @@ def verify(cache_dir: str | None, as_json: bool) -> None:
     }
     for entry in tables:
         result["rebuilt" if restore(entry.path) else "damaged"].append(str(entry.path))
-    lines = [
-        f"{'damaged, ' * (what != 'damaged')}{what}: {path}"
-        for what in result
-        for path in result[what]
-    ]
+    words = {"removed": "damaged, removed", "rebuilt": "damaged, rebuilt", "damaged": "damaged"}
+    lines = [f"{words[what]}: {path}" for what in result for path in result[what]]
     show(as_json, lambda: result, lambda: "\n".join(lines) or "Nothing is damaged.")
     if result["damaged"]:
         raise FeatmillError(

@@ -16,9 +16,9 @@ def fetch(dataset: str, mirror: str | None, as_json: bool) -> None:
     That is data/DATASET, or $FEATMILL_DATA/DATASET. Prints that folder. Files that are already
     there are never replaced. For other datasets, says where to get the files.
     """
-    import featmill.fetch
+    from featmill.datasets import downloading
 
-    fetched = featmill.fetch.fetch(dataset, mirror)
+    fetched = downloading.fetch(dataset, mirror)
     done = "Fetched." if fetched.downloaded else "Already there; nothing was downloaded."
     say(f"{done} Next: featmill build {fetched.folder.name}")
     folder = str(fetched.folder)

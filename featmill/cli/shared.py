@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from featmill.settings import flag, options_of
+from featmill.options import flag, options_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

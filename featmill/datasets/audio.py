@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from featmill.datasets.base import Dataset
-from featmill.datasets.folders import Folders
-from featmill.formats.audio import SUFFIXES, AudioDecoder, Sampling
+from featmill.datasets.discovery.folders import Folders
+from featmill.formats.audio.decoder import SUFFIXES, AudioDecoder, Sampling
 
 
 @dataclass(frozen=True)

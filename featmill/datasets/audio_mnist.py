@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any
 from featmill.datasets.audio import Recordings
 from featmill.datasets.base import Catalog, below, is_below
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
-from featmill.formats.audio import SUFFIXES
+from featmill.formats.audio.decoder import SUFFIXES
 from featmill.messages import listed
-from featmill.settings import switch
-from featmill.splits import SPELLINGS
+from featmill.options import switch
+from featmill.splits.names import SPELLINGS
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from featmill.rows import Fields
-    from featmill.sources import Source
+    from featmill.arrow import Fields
+    from featmill.sources.source import Source
 
 DEMO = os.path.join(os.path.dirname(__file__), "synthetic-digits.zip")
 _META = "audiomnist_meta.txt"
@@ -71,7 +71,7 @@ class AudioMnist(Recordings):
         return DEMO if self.demo else None
 
     def catalog(self, source: Source) -> Catalog:
-        from featmill.columns import from_list
+        from featmill.arrow import from_list
 
         paths, names, others = _named(source.paths)
         digits, speakers, takes = zip(*names, strict=True) if names else ((), (), ())
@@ -93,7 +93,7 @@ class AudioMnist(Recordings):
         bad = [Problem(name, reason) for name in below(root, misnamed)]
         gaps: list[Problem] = []
         if meta := _nearest(metas, root):
-            from featmill.datasets.speakers import speaker_fields
+            from featmill.datasets.discovery.speakers import speaker_fields
 
             try:
                 described, gaps = speaker_fields(source.read(meta), fields["speaker"])
@@ -115,7 +115,7 @@ class AudioMnist(Recordings):
     def official_split(self, fields: Fields, label: str | None, fold: int) -> np.ndarray:
         import numpy as np
 
-        from featmill.columns import codes
+        from featmill.arrow import codes
 
         groups = _FOLDS["gender" if label == "gender" else "digit"]
         if fold >= len(groups):

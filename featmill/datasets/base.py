@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from featmill.datasets.rows import Rows
 from featmill.errors import FeatmillError, NoData, Problem, UsageError
 from featmill.messages import listed
-from featmill.rows import Features, Fields, Rows
-from featmill.settings import option, text, values_of
-from featmill.splits import SPELLINGS, field_named
+from featmill.options import field_named, option, text, values_of
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from featmill.arrow import Columns, Fields
     from featmill.featurizers.base import Featurizer
-    from featmill.formats import Decoder
-    from featmill.sources import Source
-
-
-FILLERS = {"set", "data", "dataset", "split", "seg", "images", "img", "audio", "files"}
+    from featmill.formats.base import Decoder
+    from featmill.sources.source import Source
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,7 @@ class Catalog:
         """The files at these ascending positions."""
         if len(rows) == len(self.paths):
             return self
-        from featmill.columns import take
+        from featmill.arrow import take
 
         places = rows.tolist()
         return replace(
@@ -57,7 +53,7 @@ class Extracted(NamedTuple):
     """What came of a catalog's files."""
 
     hashes: list[bytes]
-    features: Features  # the featurizers' columns, a row for each row of each file
+    features: Columns  # the featurizers' columns, a row for each row of each file
     own: list[bytes]  # each file's block from the dataset's own featurizer, if it has one
     notes: list[str]  # for the dataset to add to
     bad_rows: list[Problem]  # likewise: the rows that it could not read, and left out
@@ -117,7 +113,7 @@ class Dataset:
     def rows(self, catalog: Catalog, extracted: Extracted) -> Rows:
         import numpy as np
 
-        from featmill.columns import from_list
+        from featmill.arrow import from_list
 
         content = np.frombuffer(b"".join(extracted.hashes), np.uint64)[::2]
         return Rows(from_list(catalog.ids), catalog.fields, extracted.features, content)
@@ -126,7 +122,7 @@ class Dataset:
         """The dataset that decodes files given to `Table.featurize`."""
         return self
 
-    def new_rows(self, paths: list[str], extracted: Extracted, info: Mapping[str, Any]) -> Features:
+    def new_rows(self, paths: list[str], extracted: Extracted, info: Mapping[str, Any]) -> Columns:
         """The features of files from outside the dataset, for the table that `info` describes."""
         return extracted.features
 
@@ -188,31 +184,13 @@ def is_below(root: str, path: str) -> bool:
     return not root or path.startswith(root + "/")
 
 
-def split_named(name: str) -> str | None:
-    """Our name for a split such as `train`, `Val`, `test1` or `training_set`."""
-    words = set(re.findall("[a-z]+", name.lower())) - FILLERS
-    return SPELLINGS.get(words.pop().removesuffix("set")) if len(words) == 1 else None
-
-
-def split_names(values: Sequence[Any], ids: Sequence[str]) -> list[str | None]:
-    """Each row's split under our name for it. None stays None."""
-    spelt = {value: split_named(str(value)) for value in dict.fromkeys(values)}
-    for value, name in spelt.items():
-        if value is not None and name is None:
-            raise FeatmillError(
-                f"{ids[values.index(value)]}: its split is {value!r}, "
-                "not training, development or testing."
-            )
-    return [spelt[value] for value in values]
-
-
 def row_ids(files: Sequence[str], counts: Sequence[int]) -> Any:
     """`file:0`, `file:1` and so on, for files that hold this many rows each."""
     import numpy as np
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from featmill.columns import from_numpy
+    from featmill.arrow import from_numpy
 
     numbers = [from_numpy(np.arange(count)).cast(pa.string()) for count in counts]
     prefixes = [f"{file}:".encode(errors="backslashreplace") for file in files]

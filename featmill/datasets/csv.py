@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from featmill.datasets.tabular import SheetDecoder, Tabular
 from featmill.messages import listed
-from featmill.settings import choice, option
+from featmill.options import choice, option
 
 if TYPE_CHECKING:
     from featmill.datasets.base import Catalog, Extracted
-    from featmill.datasets.cells import Cells
-    from featmill.rows import Rows
+    from featmill.datasets.rows import Rows
+    from featmill.formats.tables.cells import Cells
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 from featmill import limits
 from featmill.datasets.base import Catalog, Dataset, Extracted, row_ids
+from featmill.datasets.rows import Rows
 from featmill.datasets.tabular import Tabular
 from featmill.errors import UsageError
-from featmill.formats import Decoder
-from featmill.rows import Features, Fields, Rows
-from featmill.settings import option, positive, real, several, whole
+from featmill.formats.base import Decoder
+from featmill.options import option, positive, real, several, whole
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from featmill.sources import Source
+    from featmill.arrow import Columns, Fields
+    from featmill.sources.source import Source
 
 _MOST_NUMBERS = 200_000_000
 _seed = whole(0, 2**32 - 1)
@@ -62,7 +63,7 @@ class Generated(Dataset):
     def _rows(self, points: np.ndarray, fields: Fields) -> Rows:
         import numpy as np
 
-        features: Features = {f"x_{n}": column for n, column in enumerate(points.T.copy())}
+        features: Columns = {f"x_{n}": column for n, column in enumerate(points.T.copy())}
         return Rows(row_ids([self.name], [len(points)]), fields, features, np.arange(len(points)))
 
     def _check_size(self, points: int, dimensions: int) -> None:
@@ -102,7 +103,7 @@ class Blobs(Generated):
         import numpy as np
         from sklearn.datasets import make_blobs
 
-        from featmill.columns import from_list, from_numpy, take
+        from featmill.arrow import from_list, from_numpy, take
 
         def draw(count: int, centers: Any, seed: int | None) -> Any:
             return make_blobs(

@@ -8,16 +8,16 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from featmill.datasets.base import Catalog, Dataset, split_named
-from featmill.datasets.folders import ClassFolders, Folders
-from featmill.datasets.layouts import Layout
+from featmill.datasets.base import Catalog, Dataset
+from featmill.datasets.discovery.folders import ClassFolders, Folders
+from featmill.datasets.discovery.layouts import Layout
 from featmill.errors import BadFile, Problem
-from featmill.formats.image import PICTURES, ImageDecoder, Resizing
-from featmill.splits import SPLITS
+from featmill.formats.images.decoder import PICTURES, ImageDecoder, Resizing
+from featmill.splits.names import SPLITS, split_named
 
 if TYPE_CHECKING:
-    from featmill.rows import Fields
-    from featmill.sources import Source
+    from featmill.arrow import Fields
+    from featmill.sources.source import Source
 
 _IMAGES = (*PICTURES, ".npy")
 _DIGITS = frozenset("0123456789")

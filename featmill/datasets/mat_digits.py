@@ -11,18 +11,18 @@ from xxhash import xxh3_64_digest
 
 from featmill.datasets.base import Catalog, Extracted, row_ids
 from featmill.datasets.images import Digits
+from featmill.datasets.rows import Rows
 from featmill.errors import BadFile, FeatmillError, Problem
 from featmill.featurizers.base import Featurizer, pack, unpack
-from featmill.formats.image import ImageDecoder
+from featmill.formats.images.decoder import ImageDecoder
 from featmill.messages import listed
-from featmill.rows import Rows
-from featmill.settings import option, several, whole
-from featmill.splits import SPELLINGS
+from featmill.options import option, several, whole
+from featmill.splits.names import SPELLINGS
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from featmill.sources import Source
+    from featmill.sources.source import Source
 
 _SUBSET = 5000
 _NAMINGS = {
@@ -53,7 +53,7 @@ class ImageHashes(Featurizer):
         hashes = np.frombuffer(b"".join(map(xxh3_64_digest, images)), np.uint64)
         return pack(hashes, f"{images.shape[2]} x {images.shape[1]}")
 
-    def misfit(self, layout: str, usual: str) -> str:
+    def mismatch(self, layout: str, usual: str) -> str:
         return f"its images' size is {layout}, but the others' is {usual}"
 
 
@@ -81,7 +81,7 @@ class MatDigits(Digits):
         return ImageHashes()
 
     def catalog(self, source: Source) -> Catalog:
-        from featmill.columns import from_list
+        from featmill.arrow import from_list
 
         files, student = self._chosen(source)
         paths, splits, hints, bad = [], [], {}, []
@@ -117,7 +117,7 @@ class MatDigits(Digits):
     def rows(self, catalog: Catalog, extracted: Extracted) -> Rows:
         import numpy as np
 
-        from featmill.columns import from_numpy, take, to_numpy
+        from featmill.arrow import from_numpy, take, to_numpy
 
         hashes = [unpack([block])[0] for block in extracted.own]
         counts = list(map(len, hashes))
@@ -195,7 +195,7 @@ def _described(path: str) -> _File | None:
 def _labels_in(data: bytes, digit: int | None) -> np.ndarray:
     import numpy as np
 
-    from featmill.formats.arrays import read_array
+    from featmill.formats.images.arrays import read_array
 
     labels = read_array(data)
     if labels.size != max(labels.shape):

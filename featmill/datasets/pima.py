@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from featmill.datasets.tabular import Tabular
 from featmill.errors import BadFile
-from featmill.splits import SPLITS
+from featmill.splits.names import SPLITS
 
 if TYPE_CHECKING:
-    from featmill.datasets.cells import Cells, Named
-    from featmill.formats.delimited import Sheet
-    from featmill.rows import Features
+    from featmill.arrow import Columns
+    from featmill.formats.tables.cells import Cells, Named
+    from featmill.formats.tables.delimited import Sheet
 
 # Each column, and the other names that headers give it.
 _COLUMNS = {
@@ -58,7 +58,7 @@ class Pima(Tabular):
             )
         return in_order
 
-    def features(self, cells: Cells, names: list[str]) -> Features:
+    def features(self, cells: Cells, names: list[str]) -> Columns:
         import numpy as np
 
         features = super().features(cells, names)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from featmill.datasets.tabular import SheetDecoder, Tabular
 from featmill.errors import FeatmillError
 from featmill.messages import listed
-from featmill.splits import plain_name
+from featmill.options import plain_name
 
 if TYPE_CHECKING:
-    from featmill.datasets.cells import Cells
-    from featmill.rows import Fields
+    from featmill.arrow import Fields
+    from featmill.formats.tables.cells import Cells
 
 _FEATURES = ["acousticness", "speechiness", "liveness"]
 _DESCRIPTIVE = ("title", "artist", "genre", "year")

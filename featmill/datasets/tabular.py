@@ -9,21 +9,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from featmill.datasets.base import Catalog, Dataset, Extracted, row_ids, split_named
+from featmill.datasets.base import Catalog, Dataset, Extracted, row_ids
+from featmill.datasets.rows import Rows
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
 from featmill.featurizers.base import Featurizer
-from featmill.featurizers.fitting import Imputing
-from featmill.formats import Decoder
+from featmill.formats.base import Decoder
 from featmill.formats.text import Encoding
 from featmill.messages import listed
-from featmill.rows import Features, Rows
-from featmill.settings import option, several, text
-from featmill.splits import SPELLINGS, SPLITS, Grouping, field_named, plain_name
+from featmill.options import field_named, option, plain_name, several, text
+from featmill.splits.names import SPELLINGS, SPLITS, split_named
+from featmill.splits.splitting import Grouping
+from featmill.transforms.fitting import Imputing
 
 if TYPE_CHECKING:
-    from featmill.datasets.cells import Cells, Named
-    from featmill.formats.delimited import Sheet
-    from featmill.sources import Source
+    from featmill.arrow import Columns
+    from featmill.formats.tables.cells import Cells, Named
+    from featmill.formats.tables.delimited import Sheet
+    from featmill.sources.source import Source
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class SheetDecoder(Decoder):
     header: str
 
     def __call__(self, content: bytes, hint: str) -> Sheet:
-        from featmill.formats.delimited import read_sheet
+        from featmill.formats.tables.delimited import read_sheet
 
         return read_sheet(content, self.encoding, self.header)
 
@@ -70,7 +72,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
 
     def names(self, sheet: Sheet, labelled: bool) -> Named:
         """The sheet's columns under the dataset's names. Raises BadFile if they do not fit."""
-        from featmill.datasets.cells import header_names
+        from featmill.formats.tables.cells import header_names
 
         found, named = header_names(sheet), {}
         for name, place in found.items():
@@ -85,7 +87,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         return self.other_names.get(name, name)
 
     def catalog(self, source: Source) -> Catalog:
-        from featmill.columns import from_list
+        from featmill.arrow import from_list
 
         paths = source.paths if source.is_one_file else self._only_set(source)
         ids = [posixpath.basename(path) for path in paths]
@@ -103,7 +105,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
     def rows(self, catalog: Catalog, extracted: Extracted) -> Rows:
         import numpy as np
 
-        from featmill.columns import take
+        from featmill.arrow import take
 
         cells = self._cells(catalog.ids, extracted, self.label != "none")
         label = self.label_among(dict.fromkeys(cells.names))
@@ -147,17 +149,17 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
             )
         return names
 
-    def features(self, cells: Cells, names: list[str]) -> Features:
+    def features(self, cells: Cells, names: list[str]) -> Columns:
         imputes = self.impute != "none"
         return {name: cells.feature(name, self.is_numeric(name), imputes) for name in names}
 
     def is_numeric(self, name: str) -> bool:
         return self.all_numeric
 
-    def new_rows(self, paths: list[str], extracted: Extracted, info: Mapping[str, Any]) -> Features:
+    def new_rows(self, paths: list[str], extracted: Extracted, info: Mapping[str, Any]) -> Columns:
         """The rows may have the table's label or not, and a header or only its feature columns."""
-        from featmill.datasets.cells import Cells, header_names
-        from featmill.formats.delimited import Sheet
+        from featmill.formats.tables.cells import Cells, header_names
+        from featmill.formats.tables.delimited import Sheet
 
         inputs, texts = info["fitted"]["inputs"], info["fitted"].get("one_hot", {})
         sheet, named = Sheet.from_bytes(extracted.own[0]), {}
@@ -185,8 +187,8 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         return [Problem(f"{s}.txt", "missing") for s in self.known_splits if s not in there]
 
     def _cells(self, files: list[str], extracted: Extracted, labelled: bool) -> Cells:
-        from featmill.datasets.cells import Cells
-        from featmill.formats.delimited import Sheet
+        from featmill.formats.tables.cells import Cells
+        from featmill.formats.tables.delimited import Sheet
 
         sheets, named = list(map(Sheet.from_bytes, extracted.own)), []
         for file, sheet in zip(files, sheets, strict=True):
@@ -198,7 +200,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         return Cells(files, sheets, named)
 
     def _field(self, cells: Cells, name: str, is_label: bool) -> Any:
-        from featmill.columns import to_numpy
+        from featmill.arrow import to_numpy
 
         numeric = is_label and self.all_numeric and cells.numbers(name).mostly
         column = cells.text(name) if name in self.text_fields else cells.field(name, numeric)
@@ -240,7 +242,7 @@ def _splits_in(cells: Cells) -> Any:
     """The column `split` under our splits' names, or None if it mostly holds something else."""
     import numpy as np
 
-    from featmill.columns import codes, from_list, take
+    from featmill.arrow import codes, from_list, take
 
     numbers, values = codes(cells.text("split"))
     names = [SPELLINGS.get(value.lower()) for value in (*values, "")]

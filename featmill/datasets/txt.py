@@ -9,8 +9,8 @@ from featmill.datasets.tabular import Tabular
 from featmill.errors import BadFile
 
 if TYPE_CHECKING:
-    from featmill.datasets.cells import Named
-    from featmill.formats.delimited import Sheet
+    from featmill.formats.tables.cells import Named
+    from featmill.formats.tables.delimited import Sheet
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from featmill.errors import BadFile, UsageError
-from featmill.settings import values_of
-from featmill.versions import code_digest, digest, library_versions
+from featmill.fingerprints import code_digest, digest, library_versions
+from featmill.options import values_of
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from featmill.rows import Features
+    from featmill.arrow import Columns
 
 
 class Uncached(bytes):
@@ -85,20 +85,20 @@ class Featurizer:
         recipe.pop(self.name, None)
         return " ".join([self.name, *(f"{key}={value}" for key, value in recipe.items())])
 
-    def misfit(self, layout: str, usual: str) -> str:
+    def mismatch(self, layout: str, usual: str) -> str:
         """Why a file with this layout cannot join the others."""
         return f"its features are {layout}, but most files' are {usual}"
 
-    def misfits(self, blocks: Sequence[bytes]) -> dict[int, str]:
+    def mismatches(self, blocks: Sequence[bytes]) -> dict[int, str]:
         """The blocks that have other columns than most do, by position, with the reason."""
         heads = [block[: block.index(10)] for block in blocks]
         if len(set(heads)) < 2:
             return {}
         layouts = list(map(layout_of, blocks))
         usual = Counter(layouts).most_common(1)[0][0]
-        return {i: self.misfit(each, usual) for i, each in enumerate(layouts) if each != usual}
+        return {i: self.mismatch(each, usual) for i, each in enumerate(layouts) if each != usual}
 
-    def gather(self, blocks: Sequence[bytes]) -> Features:
+    def gather(self, blocks: Sequence[bytes]) -> Columns:
         """The columns of all the files' rows."""
         import numpy as np
 
@@ -114,9 +114,9 @@ class Featurizer:
         return dict(zip(names, columns, strict=True))
 
 
-def joined_features(featurizers: Sequence[Featurizer], blocks: Sequence[list[bytes]]) -> Features:
+def joined_features(featurizers: Sequence[Featurizer], blocks: Sequence[list[bytes]]) -> Columns:
     """The columns of several featurizers side by side, from each one's blocks."""
-    features: Features = {}
+    features: Columns = {}
     for featurizer, own in zip(featurizers, blocks, strict=False):
         columns = featurizer.gather(own)
         if clashes := sorted(features.keys() & columns.keys()):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from featmill.featurizers.base import Featurizer
-from featmill.settings import boolean, option
+from featmill.options import boolean, option
 
 if TYPE_CHECKING:
     import numpy as np

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from featmill.featurizers.pooling import Pooled
-from featmill.settings import choice, option, several
+from featmill.options import choice, option, several
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from featmill.formats.recording import Recording
+    from featmill.formats.audio.recording import Recording
 
 _WIDTHS = {"mfcc": 20, "chroma": 12, "centroid": 1, "rolloff": 1, "zcr": 1, "rms": 1}
 
@@ -32,7 +32,7 @@ class LibrosaFeatures(Pooled):
     def __call__(self, recording: Recording) -> np.ndarray:
         import numpy as np
 
-        from featmill.featurizers.librosa_frames import Frames
+        from featmill.featurizers.spectra.librosa_frames import Frames
 
         of = Frames(recording.signal(), recording.rate)
         frames = np.vstack([getattr(of, name)() for name in self.librosa]).T.astype("f", order="C")

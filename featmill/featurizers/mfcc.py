@@ -10,10 +10,10 @@ from featmill import limits
 from featmill.errors import BadFile, UsageError
 from featmill.featurizers.base import fingerprint_of, head_of
 from featmill.featurizers.pooling import Pooled
-from featmill.settings import option, several, whole
+from featmill.options import option, several, whole
 
 if TYPE_CHECKING:
-    from featmill.formats.recording import Recording
+    from featmill.formats.audio.recording import Recording
 
 FRAME_SECONDS, STEP_SECONDS = 0.025, 0.01
 
@@ -50,7 +50,7 @@ class Mfcc(Pooled):
         return int(seconds * self.sample_rate + 0.5)
 
     def compute(self, items: Sequence[Recording]) -> list[bytes | BadFile]:
-        from featmill.featurizers.cepstra import cepstra_of
+        from featmill.featurizers.spectra.cepstra import cepstra_of
 
         step, frame = self.samples(STEP_SECONDS), self.samples(FRAME_SECONDS)
         engine = cepstra_of(self.sample_rate, frame, step, self.filters, self.fft_size)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from featmill import limits
 from featmill.errors import BadFile
 from featmill.featurizers.base import Featurizer
-from featmill.settings import boolean, option
+from featmill.options import boolean, option
 
 if TYPE_CHECKING:
     import numpy as np
@@ -34,6 +34,6 @@ class Pixels(Featurizer):
     def columns(self, layout: str) -> list[str]:
         return [f"pixel_{number}" for number in range(math.prod(map(int, layout.split("x"))))]
 
-    def misfit(self, layout: str, usual: str) -> str:
+    def mismatch(self, layout: str, usual: str) -> str:
         size, wanted = (" x ".join(each.split("x")[::-1]) for each in (layout, usual))
         return f"its size is {size}, but the others' is {wanted}; --resize makes them alike"

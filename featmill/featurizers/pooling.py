@@ -8,13 +8,13 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from featmill.featurizers.base import Featurizer
-from featmill.formats.audio import Sampling
-from featmill.settings import choice, option, switch
+from featmill.formats.audio.decoder import Sampling
+from featmill.options import choice, option, switch
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from featmill.kernels import Kernel
+    from featmill.kernels.loader import Kernel
 
 SEGMENTS = 8
 _STATISTICS = {
@@ -77,6 +77,6 @@ class Pooled(Featurizer, Sampling):
 
 @cache
 def _kernel(name: str) -> Kernel:
-    from featmill.kernels import Kernel
+    from featmill.kernels.loader import Kernel
 
     return Kernel("featmill.featurizers.pooling_kernel", name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from featmill.errors import BadFile
-from featmill.settings import option
+from featmill.options import option
 
 
 def _encoding_name(value: Any) -> str:

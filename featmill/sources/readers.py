@@ -12,7 +12,7 @@ from xxhash import xxh3_128, xxh3_128_digest
 from featmill import limits
 from featmill.errors import BadFile, cause
 from featmill.messages import sized
-from featmill.sources.stamps import settled_stamp
+from featmill.sources.stamps import trusted_stamp
 
 if TYPE_CHECKING:
     import zipfile
@@ -63,12 +63,12 @@ class FolderReader:
         self._prefix = root and os.path.join(root, "")
 
     def read(self, path: str, most: int, streams: bool = False) -> tuple[Content, bytes]:
-        """A file's content, if it has at most `most` bytes, and its settled stamp."""
+        """A file's content, if it has at most `most` bytes, and its trusted stamp."""
         try:
             descriptor = os.open(self._prefix + path, _OPEN)
             try:
                 status = os.fstat(descriptor)
-                size, stamp = status.st_size, settled_stamp(status)
+                size, stamp = status.st_size, trusted_stamp(status)
                 if not stat.S_ISREG(status.st_mode):
                     raise BadFile("not a regular file")
                 if size > most:
@@ -97,11 +97,11 @@ class ZipReader:
 
     @cached_property
     def opened(self) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo], bytes]:
-        """The archive, its members by path, and its settled stamp."""
+        """The archive, its members by path, and its trusted stamp."""
         import zipfile
 
         try:
-            stamp = settled_stamp(os.stat(self.location))
+            stamp = trusted_stamp(os.stat(self.location))
             archive = zipfile.ZipFile(self.location)
         except Exception as error:
             raise _unreadable(error) from None

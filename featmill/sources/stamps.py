@@ -28,7 +28,7 @@ def sizes_in(stamps: Iterable[bytes]) -> list[int]:
     return [fields[0] for fields in _FIELDS.iter_unpack(b"".join(stamps))]
 
 
-def settled_stamp(status: os.stat_result) -> bytes:
+def trusted_stamp(status: os.stat_result) -> bytes:
     """The stamp of a file about to be read, or NO_STAMP if a later edit might not change it.
 
     That is so within a tick of the last edit, and always on Windows, where ctime is the creation.

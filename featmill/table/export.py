@@ -1,5 +1,7 @@
 """A table as a file for each split, in a folder that may hold users' own files."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
@@ -7,16 +9,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from xxhash import xxh3_128
 
+from featmill.atomic import partial_beside, writing
 from featmill.errors import FeatmillError, UsageError
-from featmill.files import partial_beside, writing
 from featmill.messages import listed, say
-from featmill.sources import EXPORT_RECORD
-from featmill.splits import SPLITS
-from featmill.table import Table, writers
+from featmill.sources.source import EXPORT_RECORD
+from featmill.splits.names import SPLITS
+from featmill.table import writers
+
+if TYPE_CHECKING:
+    from featmill.table.table import Table
 
 _KEY = "labels.txt"
 

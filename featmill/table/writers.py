@@ -1,14 +1,16 @@
 """The formats of an export. Each writer takes the table, some rows' positions and an open file."""
 
+from __future__ import annotations
+
 import re
 from itertools import groupby
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmill.columns import (
+from featmill.arrow import (
     codes,
     from_list,
     from_numpy,
@@ -18,10 +20,12 @@ from featmill.columns import (
     take,
     to_numpy,
 )
-from featmill.kernels import Kernel
+from featmill.kernels.loader import Kernel
 from featmill.messages import inert
 from featmill.parallel import in_order
-from featmill.table import Table
+
+if TYPE_CHECKING:
+    from featmill.table.table import Table
 
 _JOIN = Kernel("featmill.table.lines_kernel", "join_cells")
 _CELLS_AT_ONCE = 1 << 20

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast, overload
 from xxhash import xxh3_128
 
 from featmill.errors import UsageError, cause
-from featmill.sources.stamps import NO_STAMP, settled_stamp, stamp_at
+from featmill.sources.stamps import NO_STAMP, stamp_at, trusted_stamp
 from featmill.usercode.modules import note_sources
 
 DEPENDS = "_featmill_depends"  # the attribute in which a function carries its declared paths
@@ -110,7 +110,7 @@ class Declared:
                 yield from (os.path.join(folder, n) for n in sorted(names) if not n.startswith("."))
 
     def _hash(self, path: str) -> str:
-        stamp, state = settled_stamp(os.stat(path)), xxh3_128()
+        stamp, state = trusted_stamp(os.stat(path)), xxh3_128()
         if not os.path.isfile(path):  # reading a pipe would never end
             raise OSError(0, "not a regular file", path)
         with open(path, "rb") as file:

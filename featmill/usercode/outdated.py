@@ -13,8 +13,8 @@ from importlib.util import MAGIC_NUMBER
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from featmill.usercode.anatomy import of_code, whole
 from featmill.usercode.bytecode import nested
+from featmill.usercode.introspection import of_code, whole
 from featmill.usercode.modules import first_source, load
 from featmill.usercode.reach import Reach
 from featmill.usercode.snapshot import Snapshot, restored

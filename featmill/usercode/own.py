@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from featmill.arrow import Columns
 from featmill.errors import BadFile
 from featmill.featurizers.base import Featurizer
-from featmill.rows import Features
 from featmill.usercode import results
-from featmill.usercode.running import Program
+from featmill.usercode.program import Program
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,13 @@ class OwnFeaturizer(Featurizer):
     def columns(self, layout: str) -> Sequence[str]:
         return results.columns(layout)
 
-    def misfit(self, layout: str, usual: str) -> str:
+    def mismatch(self, layout: str, usual: str) -> str:
         return f"{self.title} gave {results.difference(layout, usual)} most files"
 
-    def misfits(self, blocks: Sequence[bytes]) -> dict[int, str]:
-        return super().misfits(results.in_one_order(blocks))
+    def mismatches(self, blocks: Sequence[bytes]) -> dict[int, str]:
+        return super().mismatches(results.in_one_order(blocks))
 
-    def gather(self, blocks: Sequence[bytes]) -> Features:
+    def gather(self, blocks: Sequence[bytes]) -> Columns:
         return super().gather(results.in_one_order(blocks))
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from xxhash import xxh3_128
 
-from featmill.usercode import anatomy, hazards
+from featmill.usercode import hazards, introspection
 from featmill.usercode.bytecode import Import, Use, mentions
 from featmill.usercode.declared import DEPENDS
 from featmill.usercode.installed import installed_name, is_own
@@ -54,8 +54,10 @@ class Reach:
         scope = vars(module)
         unnamed = self.names & hazards.REFLECTION or self.libraries & hazards.UNPICKLERS
         if unnamed or "__getattr__" in self.names:
-            return anatomy.whole(scope)
-        return {name: value for name, value in anatomy.whole(scope).items() if name in self.names}
+            return introspection.whole(scope)
+        return {
+            name: value for name, value in introspection.whole(scope).items() if name in self.names
+        }
 
     def anchored(self, text: str) -> str:
         for number, anchor in enumerate(self._anchors):
@@ -100,7 +102,7 @@ class Reach:
         elif kind is tuple or kind is frozenset:
             self._visit_items(value)
         elif kind is CodeType:
-            self._visit(anatomy.of_code(value))
+            self._visit(introspection.of_code(value))
         elif id(value) in self._seen:
             self._put("again", self._seen[id(value)][0])
         else:
@@ -134,14 +136,14 @@ class Reach:
             self._visit_class(value)
         elif kind is FunctionType and is_own(value.__globals__):
             self._visit_function(value)
-        elif (owner := anatomy.owner_of(value)) is not None:
+        elif (owner := introspection.owner_of(value)) is not None:
             self._put("method", value.__name__)
             self._visit((owner, value.__func__ if kind is MethodType else None))
         elif name := installed_name(value):
             self._visit_installed(*name)
-        elif kind is FunctionType and not anatomy.of_wrapper(value):
+        elif kind is FunctionType and not introspection.of_wrapper(value):
             self._visit_function(value)
-        elif (parts := anatomy.of_wrapper(value) or self._reduced(value)) is not None:
+        elif (parts := introspection.of_wrapper(value) or self._reduced(value)) is not None:
             self._put(kind.__name__)
             self._note_depends(value, self._home)
             self._visit(parts)
@@ -150,17 +152,17 @@ class Reach:
                 f"it uses `{self._label}`, a {kind.__name__} object. Only functions, modules, "
                 "plain values and arrays can be fingerprinted."
             )
-            self._visit(anatomy.contents(value))  # the snapshot still needs the code in it
+            self._visit(introspection.contents(value))  # the snapshot still needs the code in it
 
     def _reduced(self, value: Any) -> tuple[Any, ...] | None:
         """What pickle would rebuild a plain object from."""
         kind = type(value)
-        if anatomy.is_own_class(kind):
+        if introspection.is_own_class(kind):
             record = dataclasses.is_dataclass(kind) or isinstance(value, tuple | enum.Enum)
             plain = record or kind.__module__ != "__main__"
         else:
-            plain = anatomy.is_plain_class(kind)
-        return anatomy.reduced(value) if plain else None
+            plain = introspection.is_plain_class(kind)
+        return introspection.reduced(value) if plain else None
 
     def _visit_installed(self, module: str, name: str) -> None:
         self._put("installed", module, name)
@@ -180,7 +182,7 @@ class Reach:
             # The version that is loaded, which an upgrade under a running notebook leaves behind.
             self._put("library", name, str(scope.get("__version__")))
             self._use_library(name)
-        elif anatomy.is_compiled(module):
+        elif introspection.is_compiled(module):
             self.doubts.append(f"it uses `{name}`, a compiled module that has no version.")
         else:
             self.modules[name] = module
@@ -196,22 +198,22 @@ class Reach:
             self._put(source_of(scope))
 
     def _visit_class(self, kind: type) -> None:
-        if not anatomy.is_own_class(kind):
+        if not introspection.is_own_class(kind):
             self._visit_installed(kind.__module__, kind.__qualname__)
             return
         self._put("class", kind.__qualname__)
         if (module := sys.modules.get(kind.__module__)) and is_own(vars(module)):
             self._visit_scope(vars(module))
         self._visit((type(kind), kind.__bases__))
-        self._visit_named(anatomy.of_class(kind))
+        self._visit_named(introspection.of_class(kind))
 
     def _visit_function(self, function: FunctionType) -> None:
         scope, code = function.__globals__, function.__code__
         self._put("function", function.__name__)
         self._visit((code, function.__defaults__, function.__kwdefaults__))
-        self._visit_named(cells := anatomy.closure_of(function))
+        self._visit_named(cells := introspection.closure_of(function))
         self._visit_named({k: v for k, v in vars(function).items() if k != DEPENDS})
-        self._note_depends(function, anatomy.folder_of(scope) or self._home)
+        self._note_depends(function, introspection.folder_of(scope) or self._home)
         if not is_own(scope):  # a library's decorator made it
             self._use_library(scope["__name__"])
             return
@@ -219,7 +221,7 @@ class Reach:
         self._visit_scope(scope)
         found = mentions(code)
         self.names |= found.names
-        used = anatomy.globals_of(function)
+        used = introspection.globals_of(function)
         for use in sorted(found.uses):
             self._check(hazards.spelt_out(use, used | cells, found))
         self._visit_named(used)

@@ -12,18 +12,18 @@ from types import FunctionType
 from typing import Any
 
 from featmill.errors import FeatmillError, UsageError
+from featmill.fingerprints import code_digest, digest
 from featmill.messages import listed, say
-from featmill.usercode import anatomy
+from featmill.usercode import introspection
 from featmill.usercode.declared import Declared
 from featmill.usercode.installed import is_installed, is_own, versions
 from featmill.usercode.modules import Modules, load
 from featmill.usercode.outdated import outdated, renewed
 from featmill.usercode.own import OwnFeaturizer, UnsendableFeaturizer
+from featmill.usercode.program import Original, Program, printing_to_stderr
 from featmill.usercode.reach import Reach
-from featmill.usercode.running import Original, Program, printing_to_stderr
 from featmill.usercode.snapshot import Snapshot
 from featmill.usercode.tracebacks import lines_of, users_traceback
-from featmill.versions import code_digest, digest
 
 _ARGUMENTS = {"audio": ("audio", "rate"), "image": ("image",)}
 
@@ -38,7 +38,7 @@ def resolve(given: Any, kind: str) -> OwnFeaturizer:
     inner = _innermost(given)
     title = str(getattr(inner, "__name__", type(inner).__name__))
     scope = getattr(inner, "__globals__", {})
-    home = (is_own(scope) and anatomy.folder_of(scope)) or os.getcwd()
+    home = (is_own(scope) and introspection.folder_of(scope)) or os.getcwd()
     modules = Modules()
     with modules.visible(), printing_to_stderr():
         reach = Reach(given, title, [home, os.getcwd()])

@@ -18,7 +18,7 @@ from typing import Any
 
 import cloudpickle
 
-from featmill.usercode import anatomy
+from featmill.usercode import introspection
 from featmill.usercode.installed import installed_name, is_own, named
 from featmill.usercode.reach import Reach
 
@@ -57,13 +57,15 @@ class Snapshot(cloudpickle.Pickler):
         if isinstance(value, ModuleType):
             return self._module(value)
         if isinstance(value, type):
-            own = anatomy.is_own_class(value)
+            own = introspection.is_own_class(value)
             return self._class(value) if own else super().reducer_override(value)
         if type(value) is FunctionType and is_own(value.__globals__):
-            return self._function(value, self._scope(value.__globals__), anatomy.globals_of(value))
+            return self._function(
+                value, self._scope(value.__globals__), introspection.globals_of(value)
+            )
         if value is not named and (name := installed_name(value)):
             return named, name
-        if wrapper := anatomy.of_wrapper(value):
+        if wrapper := introspection.of_wrapper(value):
             return wrapper
         if type(value) is FunctionType and value is not named:
             with suppress(KeyError):
@@ -74,7 +76,7 @@ class Snapshot(cloudpickle.Pickler):
         return self._scopes.setdefault(id(scope), _Scope(scope))
 
     def _module(self, module: ModuleType) -> tuple[Any, ...]:
-        if not is_own(vars(module)) or anatomy.is_compiled(module):
+        if not is_own(vars(module)) or introspection.is_compiled(module):
             return _library, (module.__name__, list(_submodules(module, self._reach.names)))
         values = self.values(self._reach.attributes(module))
         return _itself, (self._scope(vars(module)),), values, None, None, _fill_module

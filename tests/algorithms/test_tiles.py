@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 
 from featmill import parallel
-from featmill.algorithms.tiles import in_parts
+from featmill.algorithms.search.tiles import in_parts
 from featmill.kernels.machine import lane_count
 
 
 @pytest.mark.skipif(lane_count() == 8, reason="the other tests already run with 8 lanes")
 def test_kernels_are_right_with_8_lanes():
     chosen = "last_bit or long_rows or magnitude or never_empty or drawn_by_weight"
-    files = [Path(__file__).with_name(name) for name in ("test_neighbours.py", "test_kmeans.py")]
+    files = [Path(__file__).with_name(name) for name in ("test_nearest.py", "test_kmeans.py")]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *files],
         env={**os.environ, "NUMBA_CPU_NAME": "haswell"},

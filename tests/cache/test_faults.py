@@ -78,7 +78,7 @@ def test_eight_builds_and_a_pruner_share_a_cache():
     corpus = spoken_digits(speakers=6, digits=10, takes=10)
     counts = [13, 13, 20, 20, 40, 40, 40, 5]
     prune = (
-        "from featmill.cache import cache_root, upkeep\n"
+        "from featmill.cache import upkeep\nfrom featmill.cache.folder import cache_root\n"
         "cache = upkeep.Upkeep(cache_root())\n"
         "while True: cache.delete(cache.prunable(0, None))"
     )

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import featmill
-from featmill import builder
 from featmill.featurizers.mfcc import Mfcc
+from featmill.pipeline import builder
 from featmill.sources import readers, stamps
 from tests.making import (
     ROOT,
@@ -135,7 +135,7 @@ def test_edit_within_one_clock_tick_is_seen(monkeypatch):
         return stamps._FIELDS.pack(size, 1, 1, inode)
 
     monkeypatch.setattr(stamps, "pack", frozen)
-    monkeypatch.setattr("featmill.sources.pack", frozen)
+    monkeypatch.setattr("featmill.sources.source.pack", frozen)
     monkeypatch.setattr(stamps, "_TICK_NS", 10**12)
     report("audio-mnist", spoken_digits())
     edit_keeping_size_and_mtime()
@@ -184,7 +184,12 @@ def test_changed_code_or_library_recomputes_only_what_it_decides(corpus):
         with open(f"copy/featmill/{module}.py", "a") as file:
             file.write("# edited\n")
 
-    for module in ("datasets/audio_mnist", "usercode/own", "splits", "featurizers/pixels"):
+    for module in (
+        "datasets/audio_mnist",
+        "usercode/own",
+        "splits/assignment",
+        "featurizers/pixels",
+    ):
         append(module)
     put("copy/pillow-99.dist-info/METADATA", "Version: 99")
     assert computed() == 0

@@ -11,8 +11,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
-from featmill import FeatmillError, builder
+from featmill import FeatmillError
 from featmill.cache.upkeep import Upkeep
+from featmill.pipeline import builder
 from featmill.sources import stamps
 from tests.making import encoded, fresh_bytes, put, sound, speakers_meta
 

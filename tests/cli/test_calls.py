@@ -12,7 +12,7 @@ def test_every_command_has_help_and_json(command):
 def test_help_imports_only_click():
     imported = run("--help", PYTHONPROFILEIMPORTTIME="1").stderr
     assert "click" in imported
-    assert "featmill.builder" not in imported
+    assert "featmill.pipeline.builder" not in imported
     assert "numpy" not in imported
 
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import featmill
 from featmill.featurizers.base import unpack
 from featmill.featurizers.mfcc import Mfcc
-from featmill.formats import recording
-from featmill.formats.recording import Recording
+from featmill.formats.audio import recording
+from featmill.formats.audio.recording import Recording
 from tests.making import encoded, put, report, run, sound, spoken_digits
 
 

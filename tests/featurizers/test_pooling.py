@@ -8,7 +8,7 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import featmill
-from featmill.featurizers.librosa_frames import Frames
+from featmill.featurizers.spectra.librosa_frames import Frames
 from tests.featurizers.test_mfcc import ours, reference_frames
 from tests.making import encoded, put, sound
 

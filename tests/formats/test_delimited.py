@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import featmill
-from featmill.formats.delimited import read_sheet
-from featmill.formats.numbers import numbers_in
+from featmill.formats.tables.delimited import read_sheet
+from featmill.formats.tables.numbers import numbers_in
 from tests.making import put
 
 HEADER = ["title", "unit price", "count", "label"]

@@ -14,13 +14,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from featmill import BadFile, FeatmillError
-from featmill.columns import from_list
+from featmill.arrow import from_list
 from featmill.datasets.base import Catalog, Extracted
 from featmill.datasets.csv import Csv
-from featmill.datasets.speakers import speaker_fields
+from featmill.datasets.discovery.speakers import speaker_fields
 from featmill.featurizers.mfcc import Mfcc
-from featmill.formats.image import ImageDecoder
-from featmill.formats.recording import Recording
+from featmill.formats.audio.recording import Recording
+from featmill.formats.images.decoder import ImageDecoder
 from tests.formats.test_delimited import SAVED
 from tests.formats.test_images import GREY, grid, npy, saved
 from tests.making import encoded, sound

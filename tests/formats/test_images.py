@@ -8,8 +8,8 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from featmill import BadFile
-from featmill.formats.grids import read_grid
-from featmill.formats.image import ImageDecoder
+from featmill.formats.images.decoder import ImageDecoder
+from featmill.formats.images.grids import read_grid
 
 GREY = (np.arange(24).reshape(4, 6) * 11).astype(np.uint8)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from featmill import BadFile
-from featmill.formats.recording import Recording
+from featmill.formats.audio.recording import Recording
 from tests.making import encoded, sound
 
 WAV = encoded(sound())

@@ -18,7 +18,7 @@ def giving(result):
 
 def gathered(featurizer, items):
     blocks = featurizer.compute(items)
-    assert featurizer.misfits(blocks) == {}
+    assert featurizer.mismatches(blocks) == {}
     return [(name, column.tolist()) for name, column in featurizer.gather(blocks).items()]
 
 
@@ -48,7 +48,7 @@ def test_file_with_other_columns_is_a_misfit(odd, words):
         return {"a": 1} if audio[0] else odd
 
     featurizer = resolve(f, "audio")
-    assert featurizer.misfits(featurizer.compute([Clip(), Clip(0), Clip()])) == {1: words}
+    assert featurizer.mismatches(featurizer.compute([Clip(), Clip(0), Clip()])) == {1: words}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,122 @@
+"""Rows as points: on their own features when there are few, else on principal components."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from featmill.algorithms import PCA
+from featmill.analyses.plots import canvas
+from featmill.analyses.subject import Subject
+from featmill.splits.assignment import sample
+
+if TYPE_CHECKING:
+    from featmill.analyses.plots.plot import Plot
+
+_MOST_POINTS = 5_000
+
+
+@dataclass(frozen=True)
+class View:
+    """The names of one, two or three axes, and how rows of features are placed on them."""
+
+    names: Sequence[str]
+    place: Callable[[np.ndarray], np.ndarray] = np.asarray
+
+
+@dataclass(frozen=True)
+class Groups:
+    """What colours the points: each row's place in `names`."""
+
+    title: str
+    numbers: np.ndarray
+    names: Sequence[Any]
+
+
+def view_of(subject: Subject) -> View:
+    if len(subject.features) <= 3:
+        return View(subject.features)
+    rows = subject.training[drawn(np.zeros(len(subject.training), int))]
+    training = subject.matrix[rows]
+    if len(rows) < 3 or not np.ptp(training, axis=0).any():
+        return columns_view(subject.features, [0, 1])
+    # Not standardised: k-NN and k-means measure distances in the table's own units.
+    model = PCA(n_components=2, standardize=False).fit(training)
+    return View(component_names(model.explained_variance_ratio_), model.transform)
+
+
+def columns_view(features: Sequence[str], columns: Sequence[int]) -> View:
+    return View([features[column] for column in columns], lambda rows: rows[:, list(columns)])
+
+
+def component_names(shares: np.ndarray) -> list[str]:
+    return [f"pc_{number} ({share:.0%} of the variance)" for number, share in enumerate(shares)]
+
+
+def classes_of(subject: Subject) -> Groups | None:
+    if not subject.classes:
+        return None
+    return Groups(subject.table.recipe["label"], subject.numbers, subject.classes)
+
+
+def drawn(numbers: np.ndarray) -> np.ndarray:
+    """The rows to draw: some of every group, shuffled so that no group covers another."""
+    rows = sample(numbers, _MOST_POINTS, 0)
+    return np.random.RandomState(0).permutation(rows)
+
+
+def scatter(
+    title: str, matrix: np.ndarray, view: View, groups: Groups | None = None
+) -> tuple[Plot, Any, list[tuple[Any, Any]]]:
+    """The figure, its axes, and the entries for `finish`."""
+    numbers = groups.numbers if groups else np.zeros(len(matrix), int)
+    rows = drawn(numbers)
+    points = view.place(matrix[rows])
+    if len(rows) < len(matrix):
+        title += f" ({len(rows):,} of {len(matrix):,} rows)"
+    names = list(view.names)
+    if len(names) == 3:
+        plot = canvas.figure(title, 7.6, 6)
+        axes: Any = plot.add_subplot(projection="3d", computed_zorder=False)
+        axes.set(**{f"{a}label": canvas.literal(n) for a, n in zip("xyz", names, strict=True)})
+        axes.set_box_aspect(None, zoom=0.9)
+    else:
+        y = "spread at random, to show the colours" if groups else "no second dimension"
+        y = names[1] if len(names) == 2 else y
+        plot, axes = canvas.chart(title, names[0], y, 7.6, 5.4)
+    if len(names) == 1:
+        heights = np.random.RandomState(0).uniform(-0.4, 0.4, len(points)) * bool(groups)
+        points = np.column_stack([points, heights])
+        axes.set(yticks=[], ylim=(-1.5, 1.5))
+    colour: dict[str, Any] = {"color": canvas.colour(0)}
+    entries: list[tuple[Any, Any]] = []
+    if groups:
+        sizes = np.bincount(numbers, minlength=len(groups.names))
+        colours, entries = canvas.palette(sizes, groups.names)
+        colour = {"c": colours[numbers[rows]]}
+    flat = {"depthshade": False} if len(names) == 3 else {}
+    size = 22 if len(rows) <= 1000 else 9
+    axes.scatter(*points.T, s=size, alpha=0.75, linewidths=0, **colour, **flat)
+    return plot, axes, entries
+
+
+def coordinates(view: View, rows: np.ndarray) -> np.ndarray:
+    """Where `scatter`'s axes show these rows of features: (axes, rows)."""
+    placed = view.place(rows).T
+    return placed if len(placed) > 1 else np.array([placed[0], np.zeros(len(rows))])
+
+
+def finish(plot: Plot, entries: list[tuple[Any, Any]], groups: Groups | None) -> Plot:
+    if entries:
+        canvas.legend(plot, entries, groups.title if groups else None)
+    return plot
+
+
+def classes_plot(subject: Subject, heading: str = "") -> Plot:
+    groups = classes_of(subject)
+    title = heading + ("The classes" if groups else "The rows")
+    plot, _, entries = scatter(title, subject.matrix, view_of(subject), groups)
+    return finish(plot, entries, groups)

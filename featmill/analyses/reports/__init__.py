@@ -1,0 +1,1 @@
+"""What an analysis returns, prints and writes."""

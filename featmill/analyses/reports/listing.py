@@ -1,0 +1,142 @@
+"""A small table of results, as text, HTML, CSV and a data frame. Users' text stays text in each."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from featmill.messages import counted, inert
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Column = Sequence[Any] | np.ndarray
+NamedColumns = list[tuple[Any, Column]]  # each with its name
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_NAMING = ("class", "label", "true")  # columns whose numbers are names, and are never rounded
+_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Named columns. Files and frames hold them whole; the other fields decide what is shown."""
+
+    title: str
+    columns: Sequence[tuple[Any, Column]]
+    style: str = ".6g"
+    most: int | None = 60  # rows
+    widest: int = 25  # columns
+    indexed: bool = False  # the first column names the rows
+
+    @classmethod
+    def of(cls, title: str, records: Sequence[Mapping[str, Any]], **settings: Any) -> Listing:
+        """From one dict a row."""
+        names = records[0] if records else ()
+        return cls(title, [(name, [row[name] for row in records]) for name in names], **settings)
+
+    def __len__(self) -> int:
+        return len(self.columns[0][1]) if self.columns else 0
+
+    def text(self) -> str:
+        shown, rest = self._shown()
+        padded = []
+        for cells, numeric in shown:
+            width = max(map(len, cells))
+            padded.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
+        lines = [("  " + "  ".join(row)).rstrip() for row in zip(*padded, strict=True)]
+        lines += [f"  ({rest})"] if rest else []
+        return "\n".join([printable(self.title), *lines])
+
+    def html(self) -> str:
+        shown, rest = self._shown()
+        sides = ["right" if numeric else "left" for _, numeric in shown]
+        lines = []
+        for number, row in enumerate(zip(*(cells for cells, _ in shown), strict=True)):
+            tag = "td" if number else "th"
+            cells = (
+                f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>'
+                for cell, side in zip(row, sides, strict=True)
+            )
+            lines.append(f"<tr>{''.join(cells)}</tr>")
+        ending = f"<p><small>({rest})</small></p>" if rest else ""
+        return f"<h4>{escape(self.title)}</h4><table>{''.join(lines)}</table>{ending}"
+
+    def csv(self) -> bytes:
+        """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+        stream = io.StringIO()
+        writer = csv.writer(stream)
+        writer.writerow(_inert(self._names()))
+        writer.writerows(zip(*(_inert(column) for _, column in self.columns), strict=True))
+        return stream.getvalue().encode(errors="backslashreplace")
+
+    def frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        names = self._names()
+        frame = pd.DataFrame(dict(zip(names, (c for _, c in self.columns), strict=True)))
+        return frame.set_index(names[0]) if self.indexed else frame
+
+    def _names(self) -> list[Any]:
+        return distinct(name for name, _ in self.columns)
+
+    def _shown(self) -> tuple[list[tuple[list[str], bool]], str]:
+        """Each column's header and cells and whether it holds numbers; and what is left out."""
+        shown = []
+        for name, column in self.columns[: self.widest]:
+            values = _listed(column[: self.most])
+            numeric = not any(isinstance(value, str) for value in values)
+            style = "" if name in _NAMING else self.style
+            cells = [printable(name), *(_cell(value, style) for value in values)]
+            shown.append((cells, numeric))
+        more = {
+            "more row": len(self) - (self.most or len(self)),
+            "more column": len(self.columns) - self.widest,
+        }
+        return shown, " and ".join(counted(n, noun) for noun, n in more.items() if n > 0)
+
+
+def printable(value: Any) -> str:
+    """As one line, with nothing that a terminal would obey."""
+    text = str(value)
+    return text if text.isprintable() else _CONTROL.sub(" ", text)
+
+
+def distinct(names: Iterable[Any]) -> list[Any]:
+    """The names, with `_2`, `_3` added to repeats."""
+    taken: dict[Any, None] = {}
+    for name in names:
+        free, number = name, 1
+        while free in taken:
+            number += 1
+            free = f"{name}_{number}"
+        taken[free] = None
+    return list(taken)
+
+
+def _listed(column: Column) -> list[Any]:
+    return column.tolist() if isinstance(column, np.ndarray) else list(column)
+
+
+def _cell(value: Any, style: str) -> str:
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else format(value, style)
+    return "-" if value is None else printable(value)
+
+
+def _inert(column: Column) -> list[Any]:
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        gaps = np.isnan(column)
+        return (np.where(gaps, np.array(None), column) if gaps.any() else column).tolist()
+    return [
+        inert(value) if isinstance(value, str) and not _NUMBER.fullmatch(value) else value
+        for value in _listed(column)
+    ]

@@ -1,0 +1,127 @@
+"""Datasets of one file a row, whose paths give the fields."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from featmill.datasets.base import Catalog, Dataset, below, is_below
+from featmill.datasets.discovery import layouts
+from featmill.datasets.discovery.layouts import Layout, Values
+from featmill.errors import BadFile, Problem, UnreadableFiles, UsageError, itemised
+from featmill.formats.text import Encoding
+from featmill.messages import listed
+from featmill.options import absolute_path, option, text
+from featmill.splits.names import split_names
+
+if TYPE_CHECKING:
+    from featmill.arrow import Fields
+    from featmill.sources.source import Source
+
+
+@dataclass(frozen=True)
+class ClassFolders(Dataset):
+    """`{label}/file`, with or without split folders, at any depth."""
+
+    def files(self, source: Source) -> list[str]:
+        return [path for path in source.paths if path not in source.exported]
+
+    def layout(self, paths: list[str]) -> Layout:
+        return layouts.by_folders(paths)
+
+    def catalog(self, source: Source) -> Catalog:
+        if not (paths := self.files(source)):
+            raise self.nothing_in(source)
+        roots, describe = self.layout(paths)
+        if root := self.only(roots, source):
+            paths = [path for path in paths if is_below(root, path)]
+        kept, ids, described, bad = [], [], [], []
+        for path, name in zip(paths, below(root, paths), strict=True):
+            try:
+                if (values := describe(name)) is not None:
+                    kept.append(path)
+                    ids.append(name)
+                    described.append(values)
+            except BadFile as error:
+                bad.append(Problem(name, str(error)))
+        if not kept:
+            unusable = UnreadableFiles(f"No file can be used.\n{itemised(bad, 10)}", bad)
+            raise unusable if bad else self.nothing_in(source)
+        return Catalog(kept, ids, _columns(described, ids), bad=bad)
+
+
+@dataclass(frozen=True)
+class Folders(ClassFolders, Encoding):
+    """Anyone's files. Subclass `Audio` or `Images` and write `fields` for a dataset of your own."""
+
+    pattern: str | None = option(
+        None, text, "PATTERN", "How paths give fields: '{label}/{speaker}_{take}.wav'."
+    )
+    meta: str | None = option(
+        None, absolute_path, "FILE.csv", "A table of labels or fields to join onto the files."
+    )
+    join: str | None = option(
+        None, text, "FIELD", "The column of --meta that names each file, or matches a field."
+    )
+
+    def __post_init__(self) -> None:
+        if (self.join or self.encoding) and not self.meta:
+            raise UsageError(f"--{'join' if self.join else 'encoding'} needs --meta FILE.csv.")
+        if self.pattern:
+            layouts.compiled(self.pattern)
+
+    def fields(self, path: str) -> Values | None:
+        """The fields of the file at this path below the source, or None to pass it over."""
+        raise NotImplementedError
+
+    def outside_files(self) -> Sequence[str]:
+        return [self.meta] if self.meta else []
+
+    def layout(self, paths: list[str]) -> Layout:
+        if type(self).fields is not Folders.fields:
+            return Layout({""}, self.fields)
+        if self.pattern:
+            return layouts.by_pattern(paths, self.pattern)
+        return layouts.by_folders(paths, need_labels=not self.meta)
+
+    def catalog(self, source: Source) -> Catalog:
+        catalog = super().catalog(source)
+        if not self.meta:
+            if "label" in catalog.fields:
+                labels = catalog.fields["label"].drop_null().unique().to_pylist()
+                catalog.notes.append(f"Labels from the paths: {listed(sorted(labels))}.")
+            return catalog
+        from featmill.datasets.discovery.joining import joined
+
+        return joined(catalog, source, self.meta, self.join, self.encoding)
+
+    def recipe(self) -> dict[str, Any]:
+        return super().recipe() | {"meta": self.meta and os.path.basename(self.meta)}
+
+
+def _columns(described: list[Values], ids: list[str]) -> Fields:
+    from featmill.arrow import from_list
+
+    columns = {}
+    for name in dict.fromkeys(name for values in described for name in values):
+        values: Sequence[Any] = [each.get(name) for each in described]
+        if name == "split":
+            values = split_names(values, ids)
+        elif name == "speaker":
+            values = [None if each is None else str(each) for each in values]
+        else:
+            values = _typed(values)
+        columns["source_id" if name == "id" else name] = from_list(values)
+    return columns
+
+
+def _typed(values: Sequence[Any]) -> Sequence[Any]:
+    """Integers if every value is the text of one, with no leading zero."""
+    if not all(isinstance(value, str | None) for value in values):
+        return values
+    texts = set(values) - {None}
+    if not all(each.isdecimal() and len(each) < 19 and each == str(int(each)) for each in texts):
+        return values
+    return [None if value is None else int(value) for value in values]

@@ -1,0 +1,1 @@
+"""Each frame's spectrum, and the features that are made from it."""

@@ -1,0 +1,1 @@
+"""Recordings: their containers, mixing and resampling."""

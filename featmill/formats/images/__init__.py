@@ -1,0 +1,1 @@
+"""Images, as pictures, as arrays or as text."""

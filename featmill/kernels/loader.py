@@ -1,0 +1,91 @@
+"""Loading a kernel's machine code, and calling it."""
+
+import ctypes
+import struct
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from featmill.fingerprints import code_digest, library_versions
+from featmill.kernels.machine import processor, target_machine
+from featmill.messages import say
+from featmill.precomputed import stored
+
+Argument = np.ndarray | int | float
+Signature = tuple[tuple[str, int], ...]  # each argument's dtype and dimensions; 0 for a number
+
+_loading = threading.Lock()
+
+
+class Kernel:
+    """The function `name` of `module`, compiled for each combination of argument types."""
+
+    def __init__(self, module: str, name: str) -> None:
+        self._module = module
+        self._name = name
+        self._loaded: dict[Signature, Callable[[bytes], None]] = {}
+        self._engines: list[Any] = []  # they own the machine code
+
+    def __call__(self, *arguments: Argument) -> None:
+        signature, words = signature_of(arguments)
+        (self._loaded.get(signature) or self._load(signature))(words)
+
+    def _load(self, signature: Signature) -> Callable[[bytes], None]:
+        import llvmlite.binding as llvm
+
+        with _loading:
+            if signature not in self._loaded:
+                key = [
+                    code_digest(self._module, __name__),
+                    library_versions(["numba", "llvmlite"]),
+                ]
+                name = [self._module, self._name, signature, processor()]
+                code = stored(name, key, lambda: self._compile(signature))
+                engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+                engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+                engine.finalize_object()
+                self._engines.append(engine)
+                entry = engine.get_function_address("kernel")
+                self._loaded[signature] = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(entry)
+        return self._loaded[signature]
+
+    def _compile(self, signature: Signature) -> bytes:
+        _announce()
+        from featmill.kernels.compiler import optimised_module
+
+        return target_machine().emit_object(optimised_module(self._module, self._name, signature))
+
+
+def signature_of(arguments: tuple[Argument, ...]) -> tuple[Signature, bytes]:
+    """The arguments' types, and the 64-bit words that a kernel's entry point reads them from."""
+    words: list[int] = []
+    kinds = []
+    for argument in arguments:
+        if isinstance(argument, np.ndarray):
+            if not (argument.flags.c_contiguous and argument.dtype.isnative and argument.ndim):
+                raise TypeError("A kernel takes C-contiguous arrays in native byte order.")
+            words += (argument.ctypes.data, *argument.shape)
+            kinds.append((argument.dtype.char, argument.ndim))
+        elif isinstance(argument, float | np.floating):
+            words += struct.unpack("q", struct.pack("d", argument))
+            kinds.append(("d", 0))
+        else:
+            words.append(argument)
+            kinds.append(("q", 0))
+    return tuple(kinds), struct.pack(f"{len(words)}q", *words)
+
+
+@cache
+def _announce() -> None:
+    say("Compiling a kernel for this processor. This takes a few seconds, once.")
+
+
+def aligned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)

@@ -1,0 +1,156 @@
+"""Options, declared once: a dataclass field is the flag, the keyword and the recipe's entry.
+
+A parser takes the command line's text or a Python value, and gives one canonical value that JSON
+can hold. It raises ValueError with the words that follow the option's name.
+"""
+
+import copy
+import math
+import operator
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import Field, field, fields
+from typing import Any, TypeVar
+
+from featmill.errors import UsageError
+from featmill.messages import listed
+
+T = TypeVar("T")
+Parser = Callable[[Any], T]
+
+
+def option(default: Any, parse: Parser[Any], metavar: str, help: str) -> Any:
+    """A dataclass field that users can set."""
+    return field(default=default, metadata={"parse": parse, "metavar": metavar, "help": help})
+
+
+def switch(help: str) -> Any:
+    """A dataclass field that is off unless its flag is given."""
+    return option(False, boolean, "", help)
+
+
+def options_of(settings: Any) -> dict[str, Field[Any]]:
+    """The options of a dataclass, or of an instance of one, by keyword."""
+    return {each.name: each for each in fields(settings) if "parse" in each.metadata}
+
+
+def values_of(settings: Any) -> dict[str, Any]:
+    return {name: getattr(settings, name) for name in options_of(settings)}
+
+
+def configured(settings: type[T], given: Mapping[str, Any], base: Any = None) -> T:
+    """The dataclass from those of `given` that are its options. The rest are as in `base`."""
+    values = {
+        name: parsed(name, declared.metadata["parse"], given[name])
+        for name, declared in options_of(settings).items()
+        if given.get(name) is not None
+    }
+    if base is None:
+        return settings(**values)
+    changed = copy.copy(base)  # a user's subclass may have a constructor of its own
+    vars(changed).update(values)
+    return changed
+
+
+def parsed(name: str, parse: Parser[T], value: Any) -> T:
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise UsageError(f"{flag(name)} {error}; got {value!r}.") from None
+
+
+def flag(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")
+
+
+def boolean(value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError("takes True or False")
+    return bool(value)
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("takes text")
+    return value.strip()
+
+
+def path_text(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise ValueError("takes a path")
+    return os.fspath(value)
+
+
+def absolute_path(value: Any) -> str:
+    return os.path.abspath(os.path.expanduser(path_text(value)))
+
+
+def whole(least: int, most: int | None = None) -> Parser[int]:
+    wanted = f"of {least:,} or more" if most is None else f"from {least:,} to {most:,}"
+
+    def parse(value: Any) -> int:
+        try:
+            number = int(value) if isinstance(value, str) else operator.index(value)
+        except (TypeError, ValueError):
+            number = least - 1
+        if isinstance(value, bool) or number < least or (most is not None and number > most):
+            raise ValueError(f"takes a whole number {wanted}")
+        return number
+
+    return parse
+
+
+def real(value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise ValueError("takes a number")
+    return number
+
+
+def positive(value: Any) -> float:
+    if real(value) <= 0:
+        raise ValueError("takes a number above 0")
+    return real(value)
+
+
+def choice(*names: str) -> Parser[str]:
+    def parse(value: Any) -> str:
+        if str(value).strip().lower() not in names:
+            raise ValueError(f"takes one of {', '.join(names)}")
+        return str(value).strip().lower()
+
+    return parse
+
+
+def several(parse_one: Parser[T], *, distinct: bool = True) -> Parser[tuple[T, ...]]:
+    """`a,b,c`, a sequence, or one value."""
+
+    def parse(value: Any) -> tuple[T, ...]:
+        if isinstance(value, str):
+            value = value.split(",")
+        values = [parse_one(each) for each in (value if isinstance(value, Iterable) else [value])]
+        if not values:
+            raise ValueError("takes at least one value")
+        return tuple(dict.fromkeys(values) if distinct else values)
+
+    return parse
+
+
+def field_named(name: str, known: Any, option: str) -> str:
+    """The field that a user means by `name`, whatever its letter case and spaces."""
+    if name in known:
+        return name
+    for each in known:
+        if plain_name(each) == plain_name(name):
+            return each
+    if (renamed := f"source_{plain_name(name)}") in known:  # its own name is one of ours
+        return renamed
+    raise UsageError(f"{option}: there is no field {name!r}. There are: {listed(known, 30)}.")
+
+
+def plain_name(name: str) -> str:
+    """`Native speaker ` as `native_speaker`."""
+    return "_".join(name.lower().split())

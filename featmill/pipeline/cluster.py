@@ -1,0 +1,150 @@
+"""Batches on a Dask cluster. Workers read the data from a shared path, and never the cache."""
+
+import logging
+import os
+import platform
+import time
+import warnings
+from asyncio import CancelledError
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from featmill.errors import FeatmillError, UsageError
+from featmill.fingerprints import library_versions, package_digest
+from featmill.pipeline.batch import Batch, Outcome
+from featmill.pipeline.extract import Runner
+from featmill.sources.source import Source
+from featmill.sources.stamps import NO_STAMP, stamp_at
+
+_CONNECT_SECONDS = 2
+_WORKERLESS_SECONDS = 20  # long enough for a nanny to restart a killed worker
+_TASKS_PER_THREAD = 4
+
+
+@contextmanager
+def cluster(address: str, source: Source, libraries: list[str]) -> Iterator[Runner]:
+    """Connect, check every worker, and give a function that runs batches there."""
+    try:
+        import distributed
+    except ImportError:
+        raise UsageError(
+            "--scheduler needs Dask: install featmill with its [dask] extra."
+        ) from None
+    log = logging.getLogger("distributed")
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)  # it logs a traceback for each fault that we report
+    try:
+        with _connected(distributed, address) as client:
+            task = _task(source.location, _versions(libraries))
+            if not _wait_for_workers(client, 1):
+                raise FeatmillError(f"{address} has no workers. Start `dask worker {address}`.")
+            for worker, fault in client.run(task, on_error="ignore").items():
+                if fault:
+                    raise FeatmillError(f"The worker {worker} {fault}.")
+            yield lambda batches: _outcomes(client, task, batches, source)
+    finally:
+        log.setLevel(level)
+
+
+def _connected(distributed: Any, address: str) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # we check the versions that matter
+            return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError, KeyError) as error:
+        raise FeatmillError(
+            f"Cannot reach a Dask scheduler at {address} ({error}). "
+            "Start one with `dask scheduler`, or leave --scheduler out."
+        ) from None
+
+
+def _versions(libraries: list[str]) -> dict[str, str]:
+    python = ".".join(platform.python_version_tuple()[:2])
+    return {"Python": python, "featmill": package_digest(), **library_versions(libraries)}
+
+
+def _task(location: str, expected: dict[str, str]) -> Callable[..., Any]:
+    """What a worker runs. As a closure it is sent whole, so it runs even without featmill."""
+
+    def task(batch: bytes | None = None) -> Any:
+        """What is wrong with this worker, as text; or else the batch's outcome."""
+        try:
+            import cloudpickle
+
+            from featmill.pipeline.batch import run
+            from featmill.pipeline.cluster import _versions
+        except ImportError as error:
+            return f"cannot import featmill ({error}); install it there"
+        for name, version in _versions(list(expected)[2:]).items():
+            if version != expected[name]:
+                return (
+                    f"has another version of {name}: {version}, and this machine {expected[name]}"
+                )
+        if location and not os.access(location, os.R_OK):
+            return f"cannot see the data at {location}; it must be at that path on every machine"
+        return batch and run(cloudpickle.loads(batch))
+
+    return task
+
+
+def _wait_for_workers(client: Any, seconds: float) -> int:
+    """The cluster's threads, once it has any or the time is up."""
+    deadline = time.monotonic() + seconds
+    while not (threads := sum(client.nthreads().values())) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return threads
+
+
+def _outcomes(client: Any, task: Any, batches: list[Batch], source: Source) -> Iterator[Outcome]:
+    import cloudpickle
+    from distributed import as_completed
+
+    waiting, finished = iter(batches), as_completed(loop=client.loop)
+    left, room, checked = len(batches), 0, 0.0
+    try:
+        while left:
+            if time.monotonic() > checked + 1:
+                room = _TASKS_PER_THREAD * _wait_for_workers(client, _WORKERLESS_SECONDS)
+                if not room:
+                    raise FeatmillError(
+                        "The cluster lost all its workers. What they did is cached."
+                    )
+                checked = time.monotonic()
+            for batch in islice(waiting, max(room - finished.count(), 0)):
+                finished.add(client.submit(task, cloudpickle.dumps(batch), pure=False))
+            if not (futures := finished.next_batch(block=False)):
+                time.sleep(0.005)
+            for future in futures:
+                try:
+                    outcome = future.result(timeout=_WORKERLESS_SECONDS)
+                except TimeoutError:  # its worker died with the result, so it is computed again
+                    finished.add(future)
+                    continue
+                if isinstance(outcome, str):
+                    raise FeatmillError(f"A worker {outcome}.")
+                _check_same_files(outcome, source)
+                left -= 1
+                yield outcome
+    except FeatmillError:
+        raise
+    except (Exception, CancelledError) as error:
+        raise FeatmillError(f"The cluster failed: {error!r}. What it finished is cached.") from None
+
+
+def _check_same_files(outcome: Outcome, source: Source) -> None:
+    """A worker may find nothing, or an older copy, at a path that is fine here."""
+    for path in outcome.paths:
+        listed = source.stamps[path]
+        seen = outcome.read[path][0] if path in outcome.read else None
+        if seen is not None and (seen == NO_STAMP or seen[:16] == listed[:16]):  # size and mtime
+            continue
+        here = source.location if source.is_zip else os.path.join(source.reader.location, path)
+        absent = "no such file" in str(outcome.bad.get(path)) or "denied" in str(
+            outcome.bad.get(path)
+        )
+        if (seen or absent) and stamp_at(here) == listed and os.access(here, os.R_OK):
+            raise FeatmillError(
+                f"A worker cannot see the data as this machine does: {here} is missing or differs "
+                "there. The source must be at the same path on every machine."
+            )

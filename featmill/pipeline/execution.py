@@ -1,0 +1,51 @@
+"""How and where a build runs. None of it changes the table."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from featmill import tablefile
+from featmill.errors import UsageError
+from featmill.messages import counted
+from featmill.options import option, path_text, switch, text, whole
+
+
+@dataclass(frozen=True)
+class Execution:
+    output: str | None = option(
+        None, path_text, "PATH", "Copy the table here; a folder when there are several."
+    )
+    cache_dir: str | None = option(
+        None, path_text, "DIR", "The cache. Default: $FEATMILL_CACHE, else your user cache."
+    )
+    jobs: int | None = option(None, whole(1, 4096), "N", "Cores to use. Default: all.")
+    scheduler: str | None = option(None, text, "ADDRESS", "Compute on this Dask cluster.")
+    dry_run: bool = switch("Say what would be computed, and why.")
+
+    def __post_init__(self) -> None:
+        if self.jobs and self.scheduler:
+            raise UsageError("--jobs does not apply with --scheduler: the cluster has its workers.")
+
+    def check_output(self, tables: int) -> None:
+        """Refuse an -o that cannot work, before any work is done."""
+        if not self.output or (path := Path(self.output).expanduser()).is_dir():
+            return
+        if not self._is_folder(tables):
+            tablefile.check_replaceable(path)
+        elif path.exists() or path.suffix == ".parquet":
+            raise UsageError(f"-o {path} must be a folder, to hold {counted(tables, 'table')}.")
+
+    def delivered(self, tables: dict[Path, bytes]) -> dict[Path, bytes]:
+        """The cache's tables, or with -o their copies."""
+        if not self.output:
+            return tables
+        target = Path(self.output).expanduser()
+        inside = target.is_dir() or self._is_folder(len(tables))
+        copies = {target / path.name if inside else target: data for path, data in tables.items()}
+        for path, data in copies.items():
+            tablefile.check_replaceable(path)
+            tablefile.save(path, data)
+        return copies
+
+    def _is_folder(self, tables: int) -> bool:
+        return tables > 1 or str(self.output).endswith(("/", os.sep))

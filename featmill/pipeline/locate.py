@@ -1,0 +1,46 @@
+"""Where a dataset's source is."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from featmill.datasets.base import Dataset
+from featmill.errors import NoData, UsageError
+from featmill.options import absolute_path, parsed
+from featmill.sources.source import Source
+
+
+def open_source(dataset: Dataset, given: Any = None) -> Source:
+    """List the source that was given, or the one in the dataset's usual place."""
+    empty = []
+    for place in _places(dataset, given):
+        source = Source(place, dataset.wants, dataset.outside_files())
+        # A folder of tables and exports must not hide the raw data.
+        if source.has_files(exported=dataset.reads_exports) or not os.path.isdir(place):
+            return source
+        empty.append(source)
+    for source in empty:  # a download that was not unpacked
+        zips = map(str, sorted(Path(source.location).glob("[!.]*.zip")))
+        packed = {path: Source(path, dataset.wants, dataset.outside_files()) for path in zips}
+        if not source.paths and (found := [path for path in packed if packed[path].paths]):
+            return packed[dataset.only(found, source)]
+    return empty[0]
+
+
+def _places(dataset: Dataset, given: Any) -> list[str]:
+    if (own := dataset.own_source()) is not None:
+        if given is not None:
+            raise UsageError(f"{dataset.about()['title']}: there is no SOURCE to give.")
+        return [own]
+    if given is not None:
+        if not os.path.exists(location := parsed("source", absolute_path, given)):
+            raise NoData(f"There is no {given}: no such file or folder. {dataset.obtain}")
+        return [location]
+    data = os.path.expanduser(os.environ.get("FEATMILL_DATA") or "data")
+    homes = [os.path.join(data, home) for home in (dataset.name, *dataset.homes)]
+    if places := list(filter(os.path.exists, [*homes, *(home + ".zip" for home in homes), data])):
+        return list(map(os.path.abspath, places))
+    raise NoData(
+        f"Found no {dataset.name} data: looked for {', '.join(homes)} and "
+        f"{os.path.join(data, '')} from {os.getcwd()}. {dataset.obtain}"
+    )

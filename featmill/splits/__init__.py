@@ -1,0 +1,1 @@
+"""Which rows are for training, development and testing, and which stay together."""

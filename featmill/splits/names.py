@@ -1,0 +1,48 @@
+"""The three splits, as we and as other people spell them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from featmill.errors import FeatmillError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+SPLITS = ("training", "development", "testing")
+SPELLINGS = {
+    **dict.fromkeys(("training", "train"), "training"),
+    **dict.fromkeys(("development", "dev", "validation", "valid", "val"), "development"),
+    **dict.fromkeys(("testing", "test"), "testing"),
+}
+FILLERS = {"set", "data", "dataset", "split", "seg", "images", "img", "audio", "files"}
+
+
+def split_named(name: str) -> str | None:
+    """Our name for a split such as `train`, `Val`, `test1` or `training_set`."""
+    words = set(re.findall("[a-z]+", name.lower())) - FILLERS
+    return SPELLINGS.get(words.pop().removesuffix("set")) if len(words) == 1 else None
+
+
+def split_names(values: Sequence[Any], ids: Sequence[str]) -> list[str | None]:
+    """Each row's split under our name for it. None stays None."""
+    spelt = {value: split_named(str(value)) for value in dict.fromkeys(values)}
+    for value, name in spelt.items():
+        if value is not None and name is None:
+            raise FeatmillError(
+                f"{ids[values.index(value)]}: its split is {value!r}, "
+                "not training, development or testing."
+            )
+    return [spelt[value] for value in values]
+
+
+def parts_of(names: Any) -> np.ndarray:
+    """Each row's place in SPLITS, from an Arrow column of the splits' names."""
+    import numpy as np
+
+    from featmill.arrow import codes
+
+    numbers, found = codes(names)
+    return np.array([SPLITS.index(name) for name in found])[numbers]

@@ -1,0 +1,1 @@
+"""What is learnt from the training rows: imputing, outliers, encoding and scaling."""
