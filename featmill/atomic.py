@@ -28,7 +28,7 @@ def partial_beside(path: Path) -> Path:
     return path.with_name(f".{os.urandom(8).hex()}{PARTIAL}")
 
 
-def replace(path: Path, *parts: bytes, durable: bool = False) -> None:
+def replace(path: Path, *parts: bytes | memoryview, durable: bool = False) -> None:
     """Write `parts` as `path` by temporary file and rename. `durable` survives a power cut."""
     with writing(path):
         for _ in range(_ATTEMPTS - 1):
@@ -37,7 +37,7 @@ def replace(path: Path, *parts: bytes, durable: bool = False) -> None:
         _replace(path, parts, durable)
 
 
-def _replace(path: Path, parts: Iterable[bytes], durable: bool) -> None:
+def _replace(path: Path, parts: Iterable[bytes | memoryview], durable: bool) -> None:
     partial = partial_beside(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -53,7 +53,7 @@ def _replace(path: Path, parts: Iterable[bytes], durable: bool) -> None:
         raise
 
 
-def write_sealed(path: Path, data: bytes) -> None:
+def write_sealed(path: Path, data: bytes | memoryview) -> None:
     """Write `data` behind a hash of itself and of its file name."""
     replace(path, _seal(path, data), data)
 
@@ -68,5 +68,5 @@ def read_sealed(path: Path) -> bytes | None:
     return data if content[:16] == _seal(path, data) else None
 
 
-def _seal(path: Path, data: bytes) -> bytes:
+def _seal(path: Path, data: bytes | memoryview) -> bytes:
     return xxh3_128_digest(xxh3_128_digest(data) + os.fsencode(path.name))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from featmill.messages import counted
+
 
 class FeatmillError(Exception):
     """A problem with the data or the machine. The command line exits with `status`."""
@@ -49,6 +51,12 @@ def itemised(problems: Sequence[Problem], most: int | None = None) -> str:
     if len(lines) < len(problems):
         lines.append(f"  and {len(problems) - len(lines):,} more, which `featmill validate` lists")
     return "\n".join(lines)
+
+
+def unusable(problems: Sequence[Problem]) -> UnreadableFiles:
+    """For files that were named one by one, none of which can be skipped."""
+    count = counted(len(problems), "file")
+    return UnreadableFiles(f"Cannot use {count}:\n{itemised(problems)}", problems)
 
 
 def cause(error: OSError) -> str:

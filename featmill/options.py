@@ -9,7 +9,9 @@ import math
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import Field, field, fields
+from itertools import product
 from typing import Any, TypeVar
 
 from featmill.errors import UsageError
@@ -19,9 +21,12 @@ T = TypeVar("T")
 Parser = Callable[[Any], T]
 
 
-def option(default: Any, parse: Parser[Any], metavar: str, help: str) -> Any:
-    """A dataclass field that users can set."""
-    return field(default=default, metadata={"parse": parse, "metavar": metavar, "help": help})
+def option(default: Any, parse: Parser[Any], metavar: str, help: str, varies: bool = False) -> Any:
+    """A dataclass field that users can set. One that `varies` takes a list, for a table each."""
+    if varies:
+        metavar, help = f"{metavar}[,...]", f"{help} Several make a table each."
+    facts = {"parse": parse, "metavar": metavar, "help": help, "varies": varies}
+    return field(default=default, metadata=facts)
 
 
 def switch(help: str) -> Any:
@@ -50,6 +55,36 @@ def configured(settings: type[T], given: Mapping[str, Any], base: Any = None) ->
     changed = copy.copy(base)  # a user's subclass may have a constructor of its own
     vars(changed).update(values)
     return changed
+
+
+def combinations(
+    kinds: Iterable[type], given: Mapping[str, Any]
+) -> dict[tuple[Any, ...], dict[str, Any]]:
+    """`given` for each combination of the options that vary and came as lists, by their values."""
+    lists = {}
+    for name, declared in (each for kind in kinds for each in options_of(kind).items()):
+        if declared.metadata["varies"] and (value := given.get(name)) is not None:
+            values = parsed(name, several(declared.metadata["parse"]), value)
+            if values[1:] or (isinstance(value, Iterable) and not isinstance(value, str)):
+                lists[name] = values
+            given = {**given, name: values[0]}
+    return {
+        key: {**given, **dict(zip(lists, key, strict=True))} for key in product(*lists.values())
+    }
+
+
+def departures(settings: Any, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """The fewest options that give these settings again, since some defaults follow from others."""
+    kind = next(each for each in type(settings).__mro__ if each.__module__.startswith("featmill."))
+    usual = {name: defaults.get(name, each.default) for name, each in options_of(kind).items()}
+    values = {name: getattr(settings, name) for name in usual}
+    needed = {name: value for name, value in values.items() if value != usual[name]}
+    for name in reversed(list(needed)):
+        others = {other: value for other, value in needed.items() if other != name}
+        with suppress(UsageError):
+            if values_of(kind(**usual | others)) == values:
+                needed = others
+    return needed
 
 
 def parsed(name: str, parse: Parser[T], value: Any) -> T:

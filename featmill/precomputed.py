@@ -1,4 +1,4 @@
-"""Where compiled kernels and their constant tables are kept: never in the feature cache."""
+"""What is made once for an install, such as compiled kernels. It is never in the feature cache."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -10,9 +10,9 @@ from featmill.errors import FeatmillError
 from featmill.fingerprints import digest
 
 
-def stored(name: object, key: object, make: Callable[[], bytes]) -> bytes:
+def stored(kind: str, name: object, key: object, make: Callable[[], bytes]) -> bytes:
     """What `make` gave when `name` last had this `key`. Missing or damaged, it is made again."""
-    file_name = f"{digest(name)}.kernel"
+    file_name = f"{digest(name)}.{kind}"
     version = digest(key).encode()
     for folder in _folders():
         content = read_sealed(folder / file_name)

@@ -76,6 +76,27 @@ def read(path: Path) -> bytes:
     return data
 
 
+def checked_hash(path: Path) -> str:
+    return stated_hash(read(path))
+
+
+def has_hash(path: Path, hashed: str) -> bool:
+    try:
+        return checked_hash(path) == hashed
+    except FeatmillError:
+        return False
+
+
+def write(path: Path, rows: int, columns_at: Any, info: Mapping[str, Any]) -> str:
+    save(path, data := encode(columns_at(slice(0, rows)), info))
+    return stated_hash(data)
+
+
+def copy(path: Path, target: Path, hashed: str) -> None:
+    if not has_hash(target, hashed):
+        save(target, read(path))
+
+
 def stated_hash(data: bytes) -> str:
     place = data.rindex(_HASH) + len(_HASH)
     return data[place : place + len(_BLANK)].decode()

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -7,6 +8,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_configure(config):
+    """Two workers that compile at once corrupt numba's cache, so librosa's comes first."""
+    if getattr(config.option, "numprocesses", None):
+        import librosa
+
+        for dtype in ("f4", "f8"):
+            signal = np.sin(np.arange(4096, dtype=dtype))
+            librosa.feature.chroma_stft(y=signal)
+            librosa.feature.zero_crossing_rate(signal)
 
 
 @pytest.fixture(scope="session")

@@ -69,8 +69,8 @@ def report(dataset, source=None, **options):
 
 
 def built_bytes(dataset, source=None, **options):
-    (data,) = builder.build(dataset, source, options).tables.values()
-    return data
+    (path,) = builder.build(dataset, source, options).tables.values()
+    return path.read_bytes()
 
 
 def fresh_bytes(dataset, source=None, **options):

@@ -17,7 +17,7 @@ from featmill.analyses.reports.report import Command, Report, folder_at
 from featmill.analyses.subject import Subject, TableOrName, opened
 from featmill.arrow import codes
 from featmill.messages import counted, listed, say
-from featmill.pipeline.plan import rebuild_command
+from featmill.pipeline.recipes import rebuild_command
 from featmill.splits.units import crossing, in_several_parts
 from featmill.table.table import PathLike, Table
 

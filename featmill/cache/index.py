@@ -1,48 +1,54 @@
-"""The file index: a source's stamps and content hashes, which save reading unchanged files."""
+"""The file index: a source's stamps and content hashes, which save reading unchanged files.
 
-import os
+It is an array with a row for each file: the hash of its path, its stamp, and its content's hash.
+"""
+
 from pathlib import Path
 
+import numpy as np
+from xxhash import xxh3_128_digest
+
 from featmill.atomic import read_sealed, write_sealed
+from featmill.cache.keys import Lookup
 from featmill.fingerprints import digest
 from featmill.sources.source import Source
-from featmill.sources.stamps import NO_STAMP
 
-_STAMP = len(NO_STAMP)
-_ENTRY = _STAMP + 16
+_PATH, _STAMP, _HASH = slice(0, 2), slice(2, 6), slice(6, 8)
 
 
 class FileIndex:
-    def __init__(self, root: Path, source: Source, dataset: str) -> None:
-        self._source = source
-        self._path = root / "index" / f"{digest('index', 1, source.location, dataset)}.index"
-        self._changed = False
-        names, _, packed = (read_sealed(self._path) or b"").partition(b"\0\0")
-        paths = os.fsdecode(names).split("\0") if names else []
-        entries = [packed[start : start + _ENTRY] for start in range(0, len(packed), _ENTRY)]
-        self._entries = dict(zip(paths, entries, strict=True))
+    """A file is a position in the source's `paths`. Without a `root`, nothing is remembered."""
 
-    def hashes(self, paths: list[str]) -> list[bytes | None]:
-        """The hash of each file whose stamp is as it was when the file was read."""
-        stamps, entries = self._source.stamps, self._entries
-        return [
-            entry[_STAMP:]
-            if (entry := entries.get(path)) and entry[:_STAMP] == stamps[path] != NO_STAMP
-            else None
-            for path in paths
-        ]
+    def __init__(self, root: Path | None, source: Source, user: str) -> None:
+        self._path = root and root / "index" / f"{digest('index', 2, source.location, user)}.index"
+        self._listed = source.stamps
+        names = (xxh3_128_digest(path.encode(errors="surrogatepass")) for path in source.paths)
+        self._entries = np.zeros((len(source.paths), 8), "<u8")
+        self._entries[:, _PATH] = np.fromiter(names, "V16").view("<u8").reshape(-1, 2)
+        stored = np.frombuffer((self._path and read_sealed(self._path)) or b"", "<u8").reshape(
+            -1, 8
+        )
+        places = Lookup(self._entries[:, _PATH]).places(stored[:, _PATH])
+        self.gone = int(np.count_nonzero(places < 0))  # files that are no longer listed
+        there = places >= 0 if self.gone else slice(None)
+        self._entries[places[there]] = stored[there]
+        self._changed = bool(self.gone)
 
-    def earlier(self) -> dict[str, bytes]:
-        """The last hash of each file that was ever read, whatever its stamp is now."""
-        return {path: entry[_STAMP:] for path, entry in self._entries.items()}
+    def hashes(self, files: np.ndarray) -> np.ndarray:
+        """The hash of each file when it was last read, or zeros."""
+        return self._entries[files, _HASH]
 
-    def note(self, path: str, stamp: bytes, content_hash: bytes) -> None:
-        self._entries[path] = stamp + content_hash
-        self._changed = True
+    def vouches(self, files: np.ndarray) -> np.ndarray:
+        """Whether each file was read with a trusted stamp, which it still has."""
+        stamps = self._entries[:, _STAMP]
+        return ((stamps == self._listed).all(axis=1) & stamps.any(axis=1))[files]
+
+    def note(self, files: np.ndarray, stamps: np.ndarray, hashes: np.ndarray) -> None:
+        self._entries[files, _STAMP], self._entries[files, _HASH] = stamps, hashes
+        self._changed = self._changed or bool(len(files))
 
     def save(self) -> None:
-        listed = self._source.stamps
-        kept = {path: entry for path, entry in self._entries.items() if path in listed}
-        if self._changed or len(kept) < len(self._entries):
-            names = os.fsencode("\0".join(kept))
-            write_sealed(self._path, b"".join([names, b"\0\0", *kept.values()]))
+        if self._path and self._changed:
+            read = self._entries[:, _HASH].any(axis=1)
+            entries = self._entries if read.all() else self._entries[read]
+            write_sealed(self._path, entries.reshape(-1).view(np.uint8).data)

@@ -28,38 +28,27 @@ class Receipt:
         self._root = root
         self._path = root / "receipts" / f"{request}.receipt"
 
-    def redeem(self, signature: str) -> tuple[Record, list[bytes]] | None:
-        """The answer and each table's bytes."""
+    def redeem(self, signature: str) -> Record | None:
         record = read_record(self._path)
         if record is None or record["signature"] != signature:
             return None
-        try:
-            tables = [tablefile.read(self._root / "tables" / name) for name in record["hashes"]]
-        except FeatmillError:
-            return None
-        if list(map(tablefile.stated_hash, tables)) != list(record["hashes"].values()):
-            return None
+        for table in record["answer"]["tables"]:
+            if not tablefile.has_hash(self._root / "tables" / table["name"], table["hash"]):
+                return None
         for path in (self._path, *record["shards"]):
             mark_used(self._root / path)
-        return record["answer"], tables
+        return record["answer"]
 
-    def issue(
-        self, signature: str, answer: Record, tables: dict[str, bytes], shards: list[Path]
-    ) -> None:
-        record = {
-            "signature": signature,
-            "answer": answer,
-            "hashes": {name: tablefile.stated_hash(data) for name, data in tables.items()},
-            "shards": [str(path.relative_to(self._root)) for path in shards],
-        }
+    def issue(self, signature: str, answer: Record, shards: list[Path]) -> None:
+        used = [str(path.relative_to(self._root)) for path in shards]
+        record = {"signature": signature, "answer": answer, "shards": used}
         write_sealed(self._path, json.dumps(record).encode())
 
 
-def remember(root: Path, table: str, build: Record, dated: int | None) -> None:
-    """Note that this working folder has built `table`: now, or as of the time `dated`."""
-    record = {"folder": os.getcwd(), "table": table, "used": time.time(), **build}
-    record["time"] = dated or time.time_ns()
-    path = root / "recent" / f"{digest(record['folder'], table)}.built"
+def remember(root: Path, build: Record, dated: int) -> None:
+    """Note that this working folder built a table at the time `dated`, in nanoseconds."""
+    record = {**build, "folder": os.getcwd(), "used": time.time(), "time": dated}
+    path = root / "recent" / f"{digest(record['folder'], record['table'])}.built"
     with suppress(FeatmillError):  # a read-only cache can still answer an unchanged build
         write_sealed(path, json.dumps(record).encode())
 

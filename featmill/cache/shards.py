@@ -1,58 +1,66 @@
 """A shard: many files' blocks in one immutable file, named by the hash of its content.
 
-It holds the number of blocks, their 16-byte keys, their lengths, and then the blocks. The hash
-also covers the name of its folder, so a shard put among another featurizer's is a miss.
+It holds, in 64-bit words, the number of blocks, their keys (two words each), their types' numbers,
+their counts of rows and the length of what follows; then the types as JSON; then the blocks. The
+hash also covers the name of its folder, so a shard put among another step's is a miss.
 """
 
-import struct
-from collections.abc import Mapping
-from itertools import accumulate, pairwise
+import json
 from pathlib import Path
 
+import numpy as np
 from xxhash import xxh3_128
 
 from featmill.atomic import replace
+from featmill.blocks.packed import Blocks, Buffer
+from featmill.blocks.rowtype import RowType
+from featmill.cache.keys import as_keys
 
 SUFFIX = ".shard"
-KEY = 16
 
 
-def write(folder: Path, blocks: Mapping[bytes, bytes]) -> Path:
-    lengths = struct.pack(f"<{len(blocks)}Q", *map(len, blocks.values()))
-    parts = [b"".join([len(blocks).to_bytes(8, "little"), *blocks, lengths]), *blocks.values()]
-    path = folder / _name(folder, *parts)
-    replace(path, *parts)
+def write(folder: Path, keys: np.ndarray, blocks: Blocks) -> Path:
+    types = json.dumps([each.as_json() for each in blocks.types]).encode()
+    types += b" " * (-len(types) % 16)  # which keeps the blocks aligned
+    words = [len(keys)], keys.view("<i8").ravel(), blocks.typed, blocks.counts, [len(types)]
+    head = np.concatenate(words).astype("<i8").tobytes() + types
+    path = folder / _name(folder, head, blocks.data)
+    replace(path, head, blocks.data)
     return path
 
 
-def read(path: Path) -> dict[bytes, bytes] | None:
-    """A shard's blocks by key, or None if it is missing or damaged."""
+def checked_bytes(path: Path) -> bytes | None:
+    """None if the shard is missing or damaged."""
     try:
         data = path.read_bytes()
     except OSError:
         return None
-    if path.name != _name(path.parent, data):
+    return data if path.name == _name(path.parent, data) else None
+
+
+def read(path: Path) -> tuple[np.ndarray, Blocks] | None:
+    """A shard's keys and blocks, or None if it is missing or damaged."""
+    if (data := checked_bytes(path)) is None:
         return None
     count = int.from_bytes(data[:8], "little")
-    keys_end = 8 + KEY * count
-    keys = [data[start : start + KEY] for start in range(8, keys_end, KEY)]
-    ends = accumulate(
-        struct.unpack_from(f"<{count}Q", data, keys_end), initial=keys_end + 8 * count
-    )
-    return dict(zip(keys, [data[start:end] for start, end in pairwise(ends)], strict=True))
+    words = np.frombuffer(data, "<i8", 4 * count + 2)
+    keys, typed, counts = np.split(words[1:-1].copy(), [2 * count, 3 * count])
+    start = words.nbytes + words[-1]
+    types = list(map(RowType.from_json, json.loads(data[words.nbytes : start])))
+    return keys.view("<u8").reshape(-1, 2), Blocks(types, typed, counts, memoryview(data)[start:])
 
 
-def unchecked_keys(path: Path) -> bytes:
-    """The keys that a shard claims to hold, end to end. Only `read` can vouch for them."""
+def unchecked_keys(path: Path) -> np.ndarray:
+    """The keys that a shard claims to hold. Only `read` can vouch for them."""
     try:
         with open(path, "rb") as file:
-            size = KEY * int.from_bytes(file.read(8), "little")
-            return file.read(size) if size + 8 <= path.stat().st_size else b""
-    except OSError:
-        return b""
+            size = 16 * int.from_bytes(file.read(8), "little")
+            return as_keys(file.read(size) if size + 8 <= path.stat().st_size else b"")
+    except (OSError, ValueError):
+        return as_keys(b"")
 
 
-def _name(folder: Path, *parts: bytes) -> str:
+def _name(folder: Path, *parts: Buffer) -> str:
     state = xxh3_128(folder.name.encode())
     for part in parts:
         state.update(part)

@@ -1,15 +1,18 @@
-"""A store: all the cached blocks of one featurizer, by their files' content."""
+"""A store: all the cached blocks of one step, by their files' content."""
 
-import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from featmill.atomic import write_sealed
+from featmill.blocks.packed import Blocks
 from featmill.cache import shards
 from featmill.cache.folder import listing, mark_used
+from featmill.cache.keys import Lookup
 
 _FLUSH_SECONDS = 1.5  # the most work that a killed build loses, beside the batches in hand
 _FULL_BYTES = 4 << 20  # a build reads whole shards, so one file's block must not cost much more
@@ -18,98 +21,76 @@ _MOST_SMALL_SHARDS = 8
 
 
 class FeatureStore:
-    """`key in store` asks of the blocks that were stored before, and is safe from any thread.
+    """It answers for the shards that were there when it was opened. With no folder it has none."""
 
-    With no folder, for a featurizer that cannot be cached, it only holds this build's blocks.
-    """
-
-    def __init__(self, folder: Path | None, about: str, read_only: bool = False) -> None:
-        self.computed: dict[bytes, bytes] = {}
-        self.used: list[Path] = []
-        self._folder = folder
+    def __init__(self, folder: Path | None, about: str) -> None:
+        self.folder = folder
+        self.used: list[Path] = []  # the shards that were read or written
         self._about = about
-        self._read_only = read_only
-        self._loaded: dict[bytes, bytes] = {}
-        self._unsaved: dict[bytes, bytes] = {}
-        self._unsaved_bytes = 0
+        found = listing(folder, shards.SUFFIX) if folder else []
+        self._claims = {path: shards.unchecked_keys(path) for path in found}
+        self.was_empty = not found
+        self._unsaved: list[tuple[np.ndarray, Blocks]] = []
         self._saved_at = time.monotonic()
-        self._lock = threading.Lock()
-        self._seen: set[Path] = set()
-        self._list()
-        self.was_empty = not self._paths
 
     def __contains__(self, key: object) -> bool:
-        return key in self._loaded or (not self.was_empty and self._find(key))
+        """Whether a shard seems to hold this key. It is safe from any thread."""
+        if self.was_empty:
+            return False
+        assert isinstance(key, bytes)
+        half = int.from_bytes(key[:8], "little", signed=True)
+        place = self._halves.searchsorted(half)
+        return bool(place < len(self._halves) and self._halves[place] == half)
 
-    def blocks(self, keys: list[bytes]) -> list[bytes]:
-        computed, loaded = self.computed, self._loaded
-        return [computed.get(key) or loaded[key] for key in keys]
+    def fetch(self, wanted: Lookup) -> Iterator[tuple[np.ndarray, Blocks]]:
+        """Checked blocks, a shard at a time, with their places among the wanted keys."""
+        lacking = np.append(np.ones(len(wanted), bool), False)  # the last stands for "not wanted"
+        for path, claimed in self._claims.items():
+            if lacking[wanted.places(claimed)].any() and (shard := shards.read(path)):
+                places = wanted.places(shard[0])
+                own = np.flatnonzero(lacking[places])
+                lacking[places] = False
+                self.used.append(path)
+                yield places[own], shard[1].take(own)
 
-    def add(self, blocks: dict[bytes, bytes], keep: bool = True) -> None:
-        self.computed.update(blocks)
-        if not (keep and self._folder):
-            return
-        self._unsaved.update(blocks)
-        self._unsaved_bytes += sum(map(len, blocks.values()))
-        if self._unsaved_bytes > _FULL_BYTES or time.monotonic() > self._saved_at + _FLUSH_SECONDS:
-            self.save()
+    def add(self, keys: np.ndarray, blocks: Blocks) -> None:
+        if self.folder:
+            self._unsaved.append((keys, blocks))
+            if self._is_full() or time.monotonic() > self._saved_at + _FLUSH_SECONDS:
+                self.save()
 
     def save(self) -> None:
-        if self._unsaved and self._folder:
-            self.used.append(shards.write(self._folder, self._unsaved))
-            if not (about := self._folder / f"{self._folder.name}.about").exists():
+        if self._unsaved and self.folder:
+            keys, blocks = zip(*self._unsaved, strict=True)
+            self.used.append(shards.write(self.folder, np.vstack(keys), Blocks.joined(blocks)))
+            if not (about := self.folder / f"{self.folder.name}.about").exists():
                 write_sealed(about, self._about.encode())
-        self._unsaved, self._unsaved_bytes, self._saved_at = {}, 0, time.monotonic()
+        self._unsaved, self._saved_at = [], time.monotonic()
 
-    def merge_small_shards(self) -> None:
-        """The merged shard is written before its parts go, so a block is never out of the cache."""
+    def tidy(self) -> None:
+        """Mark what was used, and merge small shards, writing each before its parts go."""
+        for path in self.used:
+            mark_used(path)
         small = []
-        for path in listing(self._folder, shards.SUFFIX) if self._folder and self.computed else ():
+        wrote = any(path not in self._claims for path in self.used)
+        for path in listing(self.folder, shards.SUFFIX) if self.folder and wrote else ():
             with suppress(OSError):
                 if path.stat().st_size < _SMALL_BYTES:
                     small.append(path)
         while len(small) > _MOST_SMALL_SHARDS:
             parts: list[Path] = []
-            while small and self._unsaved_bytes < _FULL_BYTES:
+            while small and not self._is_full():
                 parts.append(small.pop())
-                blocks = shards.read(parts[-1]) or {}
-                self._unsaved.update(blocks)
-                self._unsaved_bytes += sum(map(len, blocks.values()))
+                self._unsaved += filter(None, [shards.read(parts[-1])])
             before = len(self.used)
             self.save()
             for path in set(parts) - set(self.used[before:]):
                 with suppress(OSError):
                     path.unlink()
 
-    def _list(self) -> None:
-        """Sort the first halves of all keys, which is all that a small build reads of the rest."""
-        found = listing(self._folder, shards.SUFFIX) if self._folder else []
-        self._paths = [path for path in found if path not in self._seen]
-        keys = [shards.unchecked_keys(path) for path in self._paths]
-        self._prefixes = np.frombuffer(b"".join(keys), "<i8")[::2].copy()
-        self._sorted = np.sort(self._prefixes)
-        self._ends = np.cumsum([len(each) // shards.KEY for each in keys])
+    def _is_full(self) -> bool:
+        return sum(len(blocks.data) for _, blocks in self._unsaved) > _FULL_BYTES
 
-    def _find(self, key: object) -> bool:
-        assert isinstance(key, bytes)
-        prefix = int.from_bytes(key[:8], "little", signed=True)
-        with self._lock:
-            while key not in self._loaded:
-                place = self._sorted.searchsorted(prefix)
-                if place == len(self._sorted) or self._sorted[place] != prefix:
-                    return False
-                owners = self._ends.searchsorted(np.flatnonzero(self._prefixes == prefix), "right")
-                unseen = [self._paths[i] for i in owners if self._paths[i] not in self._seen]
-                if not unseen or not self._load(unseen[0]):
-                    self._list()  # without the damaged one, or with the one it was merged into
-            return True
-
-    def _load(self, path: Path) -> bool:
-        self._seen.add(path)
-        if (blocks := shards.read(path)) is None:
-            return False
-        self._loaded.update(blocks)
-        self.used.append(path)
-        if not self._read_only:
-            mark_used(path)
-        return True
+    @cached_property
+    def _halves(self) -> np.ndarray:
+        return np.sort(np.concatenate([keys[:, 0] for keys in self._claims.values()]).view("<i8"))

@@ -61,7 +61,7 @@ class Upkeep:
                 features.append(
                     {
                         "featurizer": about.decode(),
-                        "files": keys // shards.KEY,
+                        "files": keys,
                         "bytes": _total(entries),
                         "last_used": max(entry.used for entry in entries),
                     }
@@ -74,7 +74,9 @@ class Upkeep:
         others = [
             entry
             for entry in (*self.recomputable(), *self._notes())
-            if (shards.read if entry.path.suffix == shards.SUFFIX else read_sealed)(entry.path)
+            if (shards.checked_bytes if entry.path.suffix == shards.SUFFIX else read_sealed)(
+                entry.path
+            )
             is None
         ]
         tables = []

@@ -8,14 +8,14 @@ from typing import Any
 
 import click
 
-from featmill.api import restore
 from featmill.cache.folder import cache_root
 from featmill.cache.upkeep import Entry, Upkeep
 from featmill.cli.shared import cache_option, json_option, show
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import counted, sized
 from featmill.options import parsed
-from featmill.pipeline.plan import rebuild_command
+from featmill.pipeline.history import restore
+from featmill.pipeline.recipes import rebuild_command
 
 _yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 _BYTES = {"": 1, "b": 1} | {

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from featmill.datasets.base import Dataset
+from featmill.datasets.base import Dataset, Defaults, Origin
 from featmill.datasets.discovery.folders import Folders
 from featmill.formats.audio.decoder import SUFFIXES, AudioDecoder, Sampling
 
@@ -10,7 +10,7 @@ from featmill.formats.audio.decoder import SUFFIXES, AudioDecoder, Sampling
 @dataclass(frozen=True)
 class Recordings(Dataset, Sampling):
     kind = "audio"
-    usual_featurizer = "mfcc"
+    defaults = Defaults(featurizer="mfcc")
 
     def wants(self, name: str) -> bool:
         return name.lower().endswith(SUFFIXES)
@@ -23,4 +23,4 @@ class Recordings(Dataset, Sampling):
 class Audio(Recordings, Folders):
     name = "audio"
     title = "Recordings of your own"
-    expects = "WAV, FLAC, OGG or MP3 files"
+    origin = Origin("WAV, FLAC, OGG or MP3 files")

@@ -5,12 +5,17 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+import sys
+from collections.abc import Set
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from featmill.datasets.audio import Recordings
-from featmill.datasets.base import Catalog, below, is_below
+from featmill.datasets.base import Defaults, Origin
+from featmill.datasets.catalog import Catalog
+from featmill.datasets.discovery.places import below, is_below, only
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
 from featmill.formats.audio.decoder import SUFFIXES
 from featmill.messages import listed
@@ -55,12 +60,12 @@ class AudioMnist(Recordings):
         "the Free Spoken Digit Dataset, have their own authors."
     )
     licence = "AudioMNIST: MIT. Free Spoken Digit Dataset: CC BY-SA 4.0."
-    expects = "recordings named {digit}_{speaker}_{take}.wav"
-    obtain = (
-        "Download it with `featmill fetch audio-mnist`, give its place as SOURCE, or try --demo."
+    origin = Origin(
+        "recordings named {digit}_{speaker}_{take}.wav",
+        "Download it with `featmill fetch audio-mnist`, give its place as SOURCE, or try --demo.",
+        homes=("AudioMNIST", "AudioMNIST-master"),
     )
-    homes = ("AudioMNIST", "AudioMNIST-master")
-    usual_label = "digit"
+    defaults = Defaults(featurizer="mfcc", label="digit")
 
     demo: bool = switch("Use the small synthetic corpus that ships with featmill.")
 
@@ -71,18 +76,10 @@ class AudioMnist(Recordings):
         return DEMO if self.demo else None
 
     def catalog(self, source: Source) -> Catalog:
-        from featmill.arrow import from_list
-
-        paths, names, others = _named(source.paths)
-        digits, speakers, takes = zip(*names, strict=True) if names else ((), (), ())
+        paths, fields, others = _named(source.paths)
         folders = {path.rpartition("/")[0] for path in paths}
-        sorting = {*speakers, *SPELLINGS}
-        root = self.only({_above(folder, sorting) for folder in folders}, source)
-        fields = {
-            "digit": from_list(list(map(int, digits))),
-            "speaker": from_list(speakers),
-            "take": from_list(list(map(int, takes))),
-        }
+        sorting = {*fields["speaker"].unique().to_pylist(), *SPELLINGS}
+        root = only({_above(folder, sorting) for folder in folders}, source, self)
         metas = [path for path in others if posixpath.basename(path).lower() == _META]
         misnamed = [
             path
@@ -100,7 +97,16 @@ class AudioMnist(Recordings):
             except BadFile as error:
                 raise FeatmillError(f"{meta}: {error}. Mend it, or move it away.") from None
             fields |= {name: column for name, column in described.items() if name not in fields}
-        return Catalog(paths, below(root, paths), fields, bad=bad, gaps=gaps)
+        return Catalog.of(
+            paths,
+            below(root, paths),
+            fields=fields,
+            shown=list(fields),
+            official_split=_official_split,
+            bad=bad,
+            gaps=gaps,
+            missing=partial(_missing, fields),
+        )
 
     def label_among(self, fields: Fields) -> str | None:
         try:
@@ -109,44 +115,6 @@ class AudioMnist(Recordings):
             more = " The speakers' fields come from audioMNIST_meta.txt, which is not there."
             raise UsageError(f"{error}{more if len(fields) == 3 else ''}") from None
 
-    def shown_fields(self, fields: Fields, label: str | None) -> list[str]:
-        return list(fields)
-
-    def official_split(self, fields: Fields, label: str | None, fold: int) -> np.ndarray:
-        import numpy as np
-
-        from featmill.arrow import codes
-
-        groups = _FOLDS["gender" if label == "gender" else "digit"]
-        if fold >= len(groups):
-            raise UsageError(f"--fold takes 0 to {len(groups) - 1} for the label {label}.")
-        numbers, speakers = codes(fields["speaker"])
-        if strangers := [s for s in speakers if not (s.isdecimal() and 1 <= int(s) <= 60)]:
-            raise FeatmillError(
-                f"The official folds are of AudioMNIST's speakers 01 to 60, and these are not: "
-                f"{listed(strangers)}. Use --split speaker."
-            )
-        parts = {speaker: 0 for group in groups for speaker in group}
-        parts |= dict.fromkeys(groups[fold - 2], 1) | dict.fromkeys(groups[fold - 1], 2)
-        return np.array([parts.get(int(speaker), -1) for speaker in speakers])[numbers]
-
-    def missing(self, catalog: Catalog) -> list[Problem]:
-        """Every speaker should have every take of every digit that another speaker has."""
-        named = [catalog.fields[name].to_pylist() for name in ("speaker", "digit", "take")]
-        there = set(zip(*named, strict=True))
-        speakers = set(named[0])
-        if len(speakers) > 30 and all(re.fullmatch("[0-6][0-9]", each) for each in speakers):
-            speakers |= {f"{number:02d}" for number in range(1, 61)}
-        expected = sorted(set(product(set(named[1]), set(named[2]))))
-        problems = []
-        for speaker in sorted(speakers):
-            names = [f"{d}_{speaker}_{t}.wav" for d, t in expected if (speaker, d, t) not in there]
-            if len(names) > 10:
-                problems.append(Problem(f"speaker {speaker}", f"missing {listed(names, 3)}"))
-            else:
-                problems += [Problem(name, "missing") for name in names]
-        return problems
-
     def about(self) -> dict[str, Any]:
         if not self.demo:
             return super().about()
@@ -154,15 +122,65 @@ class AudioMnist(Recordings):
         return {"title": title, "citation": citation, "licence": "MIT", "synthetic": True}
 
 
-def _named(listing: list[str]) -> tuple[list[str], list[tuple[str, ...]], list[str]]:
+def _named(
+    listing: list[str], unlike: Set[str] = frozenset()
+) -> tuple[list[str], Fields, list[str]]:
     """The recordings, their digit, speaker and take, and the files whose names give none."""
+    from featmill.arrow import from_list
+
     match = re.compile(_NAME).fullmatch
-    named = {path: found.groups() for path in listing if (found := match(path.rpartition("/")[2]))}
-    speakers = {speaker for _, speaker, _ in named.values()}
+    paths, others, digits, speakers, takes = [], [], [], [], []
+    for path in listing:
+        if (found := match(path, path.rfind("/") + 1)) and found[2] not in unlike:
+            paths.append(path)
+            digits.append(int(found[1]))
+            speakers.append(sys.intern(found[2]))
+            takes.append(int(found[3]))
+        else:
+            others.append(path)
     # 0_01_5_2.wav is a copy of one of speaker 01's, not the first of a speaker 01_5.
-    if copies := {name for name in speakers if "_" in name and name.partition("_")[0] in speakers}:
-        named = {path: parts for path, parts in named.items() if parts[1] not in copies}
-    return list(named), list(named.values()), [path for path in listing if path not in named]
+    names = set(speakers)
+    if copies := {name for name in names if "_" in name and name.partition("_")[0] in names}:
+        return _named(listing, copies)
+    fields = {"digit": from_list(digits), "speaker": from_list(speakers), "take": from_list(takes)}
+    return paths, fields, others
+
+
+def _official_split(fields: Fields, label: str | None, fold: int) -> np.ndarray:
+    import numpy as np
+
+    from featmill.arrow import codes
+
+    groups = _FOLDS["gender" if label == "gender" else "digit"]
+    if fold >= len(groups):
+        raise UsageError(f"--fold takes 0 to {len(groups) - 1} for the label {label}.")
+    numbers, speakers = codes(fields["speaker"])
+    if strangers := [s for s in speakers if not (s.isdecimal() and 1 <= int(s) <= 60)]:
+        raise FeatmillError(
+            f"The official folds are of AudioMNIST's speakers 01 to 60, and these are not: "
+            f"{listed(strangers)}. Use --split speaker."
+        )
+    parts = {speaker: 0 for group in groups for speaker in group}
+    parts |= dict.fromkeys(groups[fold - 2], 1) | dict.fromkeys(groups[fold - 1], 2)
+    return np.array([parts.get(int(speaker), -1) for speaker in speakers])[numbers]
+
+
+def _missing(fields: Fields) -> list[Problem]:
+    """Every speaker should have every take of every digit that another speaker has."""
+    named = [fields[name].to_pylist() for name in ("speaker", "digit", "take")]
+    there = set(zip(*named, strict=True))
+    speakers = set(named[0])
+    if len(speakers) > 30 and all(re.fullmatch("[0-6][0-9]", each) for each in speakers):
+        speakers |= {f"{number:02d}" for number in range(1, 61)}
+    expected = sorted(set(product(set(named[1]), set(named[2]))))
+    problems = []
+    for speaker in sorted(speakers):
+        names = [f"{d}_{speaker}_{t}.wav" for d, t in expected if (speaker, d, t) not in there]
+        if len(names) > 10:
+            problems.append(Problem(f"speaker {speaker}", f"missing {listed(names, 3)}"))
+        else:
+            problems += [Problem(name, "missing") for name in names]
+    return problems
 
 
 def _above(folder: str, sorting: set[str]) -> str:

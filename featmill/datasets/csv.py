@@ -5,12 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from featmill.datasets.tabular import SheetDecoder, Tabular
+from featmill.datasets.base import Origin
+from featmill.datasets.tabular import Tabular
+from featmill.formats.tables.decoder import SheetDecoder
 from featmill.messages import listed
 from featmill.options import choice, option
 
 if TYPE_CHECKING:
-    from featmill.datasets.base import Catalog, Extracted
+    import numpy as np
+
+    from featmill.blocks.packed import Blocks
+    from featmill.datasets.catalog import Catalog
     from featmill.datasets.rows import Rows
     from featmill.formats.tables.cells import Cells
 
@@ -19,8 +24,7 @@ if TYPE_CHECKING:
 class Csv(Tabular):
     name = "csv"
     title = "A table of your own"
-    reads_exports = True
-    expects = "a .csv or .tsv file"
+    origin = Origin("a .csv or .tsv file", reads_exports=True)
     export_suffix = ".csv"
     all_numeric = False
 
@@ -31,12 +35,12 @@ class Csv(Tabular):
     def decoder(self) -> SheetDecoder:
         return SheetDecoder(self.encoding, self.header)
 
-    def rows(self, catalog: Catalog, extracted: Extracted) -> Rows:
-        rows = super().rows(catalog, extracted)
+    def rows(self, catalog: Catalog, hashes: np.ndarray, parts: Blocks) -> Rows:
+        rows = super().rows(catalog, hashes, parts)
         label = self.label_among(rows.fields)
         unused = [name for name in rows.fields if name not in (label, "split", "source_id")]
         if unused and not self.columns:
-            extracted.notes.append(f"Not features: {listed(unused)}. --columns chooses others.")
+            rows.notes.append(f"Not features: {listed(unused)}. --columns chooses others.")
         return rows
 
     def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:

@@ -20,7 +20,7 @@ from featmill import datasets, limits
 from featmill.atomic import PARTIAL, partial_beside, writing
 from featmill.errors import BadFile, FeatmillError, UsageError
 from featmill.messages import listed, progress, say, sized
-from featmill.sources.source import Source
+from featmill.sources.folder import Folder
 
 _SILENCE_SECONDS = 30
 _ABANDONED_SECONDS = 3600
@@ -77,7 +77,8 @@ def fetch(name: str, mirror: str | None = None) -> Fetched:
     dataset = datasets.dataset_named(name)
     if dataset.name not in DOWNLOADS:
         raise UsageError(
-            f"{dataset.name} cannot be fetched; only {', '.join(DOWNLOADS)} can. {dataset.obtain}"
+            f"{dataset.name} cannot be fetched; only {', '.join(DOWNLOADS)} can. "
+            + dataset.origin.obtain
         )
     if mirror is not None:
         _check_mirror(mirror)
@@ -111,7 +112,7 @@ def _lacking(
     way_on = "Move it away and fetch again, or set FEATMILL_DATA to another folder."
     if not folder.is_dir():
         raise FeatmillError(f"{folder} is not a folder. {way_on}")
-    present = Source(str(folder), wants).paths
+    present = Folder(str(folder), wants).paths
     lacking = [each for each in downloads if not os.path.lexists(folder / each.result)]
     for download in downloads:
         if download not in lacking and not _is_intact(download, folder, present):

@@ -5,10 +5,12 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from featmill.datasets.base import Catalog, Dataset
+from featmill.datasets.base import Dataset, Defaults, Origin
 from featmill.datasets.discovery.folders import ClassFolders, Folders
 from featmill.datasets.discovery.layouts import Layout
 from featmill.errors import BadFile, Problem
@@ -17,6 +19,7 @@ from featmill.splits.names import SPLITS, split_named
 
 if TYPE_CHECKING:
     from featmill.arrow import Fields
+    from featmill.datasets.catalog import Catalog
     from featmill.sources.source import Source
 
 _IMAGES = (*PICTURES, ".npy")
@@ -31,7 +34,7 @@ _NOTES = re.compile(
 @dataclass(frozen=True)
 class Pictures(Dataset, Resizing):
     kind = "image"
-    usual_featurizer = "pixels"
+    defaults = Defaults(featurizer="pixels")
 
     def wants(self, name: str) -> object:
         name = name.lower()
@@ -51,7 +54,7 @@ class Digits(Pictures):
     def label_among(self, fields: Fields) -> str | None:
         return "label" if str(self.label).lower() == "digit" else super().label_among(fields)
 
-    def reader_of_new_files(self) -> Dataset:
+    def for_new_files(self, fitted: Mapping[str, Any]) -> Dataset:
         return Images(resize=self.resize)
 
 
@@ -59,7 +62,7 @@ class Digits(Pictures):
 class Images(Pictures, Folders):
     name = "images"
     title = "Images of your own"
-    expects = "images in a folder per class"
+    origin = Origin("images in a folder per class")
 
     def files(self, source: Source) -> list[str]:
         """A text file is an image if it lies where images do, and text is the most there."""
@@ -82,8 +85,10 @@ class Images(Pictures, Folders):
 class Mnist1100(Digits, ClassFolders):
     name = "mnist1100"
     title = "MNIST digits in split folders"
-    expects = "{split}/{digit}/{image}, such as training/7/12.txt"
-    obtain = "Take the mnist1100 folder from your course, and put it in data/."
+    origin = Origin(
+        "{split}/{digit}/{image}, such as training/7/12.txt",
+        "Take the mnist1100 folder from your course, and put it in data/.",
+    )
 
     def files(self, source: Source) -> list[str]:
         paths = super().files(source)
@@ -119,9 +124,14 @@ class Mnist1100(Digits, ClassFolders):
     def decoder(self) -> ImageDecoder:
         return ImageDecoder(self.resize, side=28)
 
-    def missing(self, catalog: Catalog) -> list[Problem]:
-        if "split" not in catalog.fields:
-            return [Problem(split, "missing folder") for split in SPLITS]
-        there = set(zip(*(catalog.fields[n].to_pylist() for n in ("split", "label")), strict=True))
-        absent = [f"{s}/{digit}" for s in SPLITS for digit in range(10) if (s, digit) not in there]
-        return [Problem(folder, "missing or empty folder") for folder in absent]
+    def catalog(self, source: Source) -> Catalog:
+        catalog = super().catalog(source)
+        return replace(catalog, missing=partial(_missing_folders, catalog.fields))
+
+
+def _missing_folders(fields: Fields) -> list[Problem]:
+    if "split" not in fields:
+        return [Problem(split, "missing folder") for split in SPLITS]
+    there = set(zip(fields["split"].to_pylist(), fields["label"].to_pylist(), strict=True))
+    absent = [f"{s}/{digit}" for s in SPLITS for digit in range(10) if (s, digit) not in there]
+    return [Problem(folder, "missing or empty folder") for folder in absent]

@@ -5,15 +5,14 @@ from __future__ import annotations
 import posixpath
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from xxhash import xxh3_64_digest
-
-from featmill.datasets.base import Catalog, Extracted, row_ids
+from featmill.datasets.base import Defaults, Origin
+from featmill.datasets.catalog import Catalog
+from featmill.datasets.discovery.places import only
 from featmill.datasets.images import Digits
-from featmill.datasets.rows import Rows
 from featmill.errors import BadFile, FeatmillError, Problem
-from featmill.featurizers.base import Featurizer, pack, unpack
 from featmill.formats.images.decoder import ImageDecoder
 from featmill.messages import listed
 from featmill.options import option, several, whole
@@ -22,6 +21,8 @@ from featmill.splits.names import SPELLINGS
 if TYPE_CHECKING:
     import numpy as np
 
+    from featmill.blocks.packed import Blocks
+    from featmill.datasets.rows import Rows
     from featmill.sources.source import Source
 
 _SUBSET = 5000
@@ -42,29 +43,14 @@ class _File(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ImageHashes(Featurizer):
-    """Tells how many images a file has, and which are identical."""
-
-    name = "hashes"
-
-    def block(self, images: np.ndarray) -> bytes:
-        import numpy as np
-
-        hashes = np.frombuffer(b"".join(map(xxh3_64_digest, images)), np.uint64)
-        return pack(hashes, f"{images.shape[2]} x {images.shape[1]}")
-
-    def mismatch(self, layout: str, usual: str) -> str:
-        return f"its images' size is {layout}, but the others' is {usual}"
-
-
-@dataclass(frozen=True)
 class MatDigits(Digits):
     name = "mat-digits"
     title = "MNIST digits"
-    expects = "train_0_img.mat, digit0_stu_train1234.mat or train-images-idx3-ubyte.gz and the like"
-    obtain = "Download MNIST with `featmill fetch mat-digits`, or give its place as SOURCE."
-    usual_featurizer = "brightness"
-    one_row_per_file = False
+    origin = Origin(
+        "train_0_img.mat, digit0_stu_train1234.mat or train-images-idx3-ubyte.gz and the like",
+        "Download MNIST with `featmill fetch mat-digits`, or give its place as SOURCE.",
+    )
+    defaults = Defaults(featurizer="brightness")
 
     digits: tuple[int, ...] = option(
         (), lambda value: tuple(sorted(several(whole(0, 9))(value))), "0,1", "Keep these digits."
@@ -76,9 +62,6 @@ class MatDigits(Digits):
 
     def decoder(self) -> ImageDecoder:
         return ImageDecoder(self.resize, stacks=True)
-
-    def own_featurizer(self) -> Featurizer:
-        return ImageHashes()
 
     def catalog(self, source: Source) -> Catalog:
         from featmill.arrow import from_list
@@ -109,46 +92,42 @@ class MatDigits(Digits):
         if not paths and not bad:
             raise FeatmillError(f"There are no images of the digits {listed(self.digits)}.")
         ids = list(map(posixpath.basename, paths))
-        found = {} if student is None else {"student_id": student}
-        return Catalog(
-            paths, ids, {"split": from_list(splits)}, hints, bad, labels=labels, found=found
+        return Catalog.of(
+            paths,
+            ids,
+            fields={"split": from_list(splits)},
+            whole_files=False,
+            hints=hints,
+            labels=labels,
+            found={} if student is None else {"student_id": student},
+            bad=bad,
+            missing=partial(_missing, ids),
         )
 
-    def rows(self, catalog: Catalog, extracted: Extracted) -> Rows:
+    def rows(self, catalog: Catalog, hashes: np.ndarray, parts: Blocks) -> Rows:
         import numpy as np
 
-        from featmill.arrow import from_numpy, take, to_numpy
+        from featmill.arrow import from_numpy, to_numpy
+        from featmill.datasets.rows import Rows
 
-        hashes = [unpack([block])[0] for block in extracted.own]
-        counts = list(map(len, hashes))
+        counts = parts.counts.tolist()
         each = zip(catalog.paths, counts, strict=True)
         labels = np.concatenate([np.broadcast_to(catalog.labels[path], n) for path, n in each])
         if absent := sorted(set(self.digits) - set(labels.tolist())):
             raise FeatmillError(f"There are no images of the digit {listed(absent)}.")
-        splits = take(catalog.fields["split"], np.repeat(np.arange(len(counts)), counts))
+        fields = {"label": from_numpy(labels.astype(np.int64))}
+        content = np.concatenate([images[:, 0] for images in parts])
+        rows = Rows.of_parts(catalog, counts, fields=fields, content=content)
         keep = np.isin(labels, self.digits) if self.digits else np.ones(len(labels), bool)
         if self.student_id is not None and not catalog.found:
-            training = to_numpy(splits) == "training"
+            training = to_numpy(rows.fields["split"]) == "training"
             if not training.any():
                 raise FeatmillError("--student-id takes training images, and there are none.")
             for digit in np.unique(labels):
                 places = np.flatnonzero(training & (labels == digit))
                 np.random.RandomState(self.student_id % 300).shuffle(places)
                 keep[places[_SUBSET:]] = False
-        fields = {"split": splits, "label": from_numpy(labels.astype(np.int64))}
-        rows = Rows(
-            row_ids(catalog.ids, counts), fields, extracted.features, np.concatenate(hashes)
-        )
         return rows.take(np.flatnonzero(keep))
-
-    def missing(self, catalog: Catalog) -> list[Problem]:
-        there = {(file.split, file.digit) for file in map(_described, catalog.ids) if file}
-        return [
-            Problem(f"{split} images" + ("" if digit is None else f" of {digit}"), "missing file")
-            for digit in sorted({digit for _, digit in there}, key=str)
-            for split in ("training", "testing")
-            if (split, digit) not in there
-        ]
 
     def _chosen(self, source: Source) -> tuple[dict[_File, str], int | None]:
         """The one set of files that is meant, and the student whose subset it is."""
@@ -175,8 +154,18 @@ class MatDigits(Digits):
                     f"subset of student {listed(sorted(set(students.values())))}."
                 )
             sets = {key: sets[key] for key in keys}
-        key = self.only(sets, source)
+        key = only(sets, source, self)
         return sets[key], students.get(key)
+
+
+def _missing(names: list[str]) -> list[Problem]:
+    there = {(file.split, file.digit) for file in map(_described, names) if file}
+    return [
+        Problem(f"{split} images" + ("" if digit is None else f" of {digit}"), "missing file")
+        for digit in sorted({digit for _, digit in there}, key=str)
+        for split in ("training", "testing")
+        if (split, digit) not in there
+    ]
 
 
 def _described(path: str) -> _File | None:

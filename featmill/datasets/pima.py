@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from featmill.datasets.base import Origin
 from featmill.datasets.tabular import Tabular
 from featmill.errors import BadFile
 from featmill.splits.names import SPLITS
@@ -36,9 +37,11 @@ class Pima(Tabular):
     title = "Pima Indians diabetes"
     citation = "National Institute of Diabetes and Digestive and Kidney Diseases."
     licence = "As given by the place that you have it from."
-    expects = "training.txt, development.txt and testing.txt, or one CSV"
-    obtain = "Download it with `featmill fetch pima`, or give its place as SOURCE."
-    homes = ("pimadiabetes",)
+    origin = Origin(
+        "training.txt, development.txt and testing.txt, or one CSV",
+        "Download it with `featmill fetch pima`, or give its place as SOURCE.",
+        homes=("pimadiabetes",),
+    )
     telling = "pima|diabetes"
     known_splits = SPLITS
     other_names = _OTHER_NAMES

@@ -1,36 +1,68 @@
-"""A table in the making."""
+"""A table's rows, without the features that featurizers compute. A row is a part of a file."""
 
-from __future__ import annotations
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+import numpy as np
+import pyarrow as pa
 
-if TYPE_CHECKING:
-    import numpy as np
-    import pyarrow as pa
-
-    from featmill.arrow import Columns, Fields
+from featmill.arrow import Columns, Fields, from_numpy, take
+from featmill.datasets.catalog import Catalog
+from featmill.errors import Problem
 
 
 @dataclass(frozen=True)
 class Rows:
+    files: np.ndarray  # each row's file, as a position in the catalog
+    parts: np.ndarray  # its position among that file's parts
     ids: pa.Array
     fields: Fields  # the label's field among them, and `split` if the source has its own
-    features: Columns
     content: np.ndarray  # integers, equal where the raw content is identical
+    columns: Columns = field(default_factory=dict)  # features that need no featurizer
+
+    learnt: dict[str, Any] = field(default_factory=dict)  # what reading new files will need
+    bad: list[Problem] = field(default_factory=list)  # rows that were left out as unreadable
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_files(cls, catalog: Catalog, content: np.ndarray) -> "Rows":
+        """A row for each file."""
+        files = np.arange(len(catalog))
+        return cls(files, np.zeros_like(files), catalog.ids, catalog.fields, content)
+
+    @classmethod
+    def of_parts(cls, catalog: Catalog, counts: Sequence[int], **facts: Any) -> "Rows":
+        """`file:0`, `file:1` and so on, with their own `fields` and their files'."""
+        import pyarrow.compute as pc
+
+        files = np.repeat(np.arange(len(catalog)), counts)
+        parts = [np.arange(count) for count in counts]
+        ids = [
+            pc.binary_replace_slice(from_numpy(own).cast(pa.string()), 0, 0, f"{name}:")
+            for own, name in zip(parts, catalog.ids.to_pylist(), strict=True)
+        ]
+        inherited = {name: take(column, files) for name, column in catalog.fields.items()}
+        fields = facts.pop("fields", {}) | inherited
+        return cls(files, np.concatenate(parts), pa.concat_arrays(ids), fields, **facts)
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, rows: np.ndarray) -> Rows:
+    def named(self, rows: Any) -> list[str]:
+        """The ids of the rows at these positions."""
+        return take(self.ids, np.asarray(rows, np.int64)).to_pylist()
+
+    def take(self, rows: np.ndarray) -> "Rows":
         """The rows at these ascending positions."""
         if len(rows) == len(self):
             return self
-        from featmill.arrow import take
-
-        return Rows(
-            take(self.ids, rows),
-            {name: take(column, rows) for name, column in self.fields.items()},
-            {name: take(column, rows) for name, column in self.features.items()},
-            self.content[rows],
+        return replace(
+            self,
+            files=self.files[rows],
+            parts=self.parts[rows],
+            ids=take(self.ids, rows),
+            fields={name: take(column, rows) for name, column in self.fields.items()},
+            content=self.content[rows],
+            columns={name: take(column, rows) for name, column in self.columns.items()},
         )

@@ -5,14 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from featmill.datasets.tabular import SheetDecoder, Tabular
+from featmill.datasets.base import Defaults, Origin
+from featmill.datasets.tabular import Tabular
 from featmill.errors import FeatmillError
+from featmill.formats.tables.decoder import SheetDecoder
 from featmill.messages import listed
 from featmill.options import plain_name
 
 if TYPE_CHECKING:
     from featmill.arrow import Fields
+    from featmill.datasets.catalog import Catalog
     from featmill.formats.tables.cells import Cells
+    from featmill.sources.source import Source
 
 _FEATURES = ["acousticness", "speechiness", "liveness"]
 _DESCRIPTIVE = ("title", "artist", "genre", "year")
@@ -35,14 +39,13 @@ class Spotify(Tabular):
     title = "Top Spotify songs, 2010 to 2019"
     citation = '"Top Spotify songs from 2010-2019", on Kaggle.'
     licence = "As given on its Kaggle page."
-    expects = "spotify.csv, or Kaggle's top10s.csv"
-    obtain = (
+    origin = Origin(
+        "spotify.csv, or Kaggle's top10s.csv",
         "Take spotify.csv from your course, or top10s.csv from Kaggle's \"Top Spotify songs from "
-        '2010-2019", and put it in data/spotify/.'
+        '2010-2019", and put it in data/spotify/.',
+        homes=("ml/spotify.csv", "spotify.csv", "top10s.csv"),
     )
-    homes = ("ml/spotify.csv", "spotify.csv", "top10s.csv")
-    defaults = {"outliers": 3, "scale": "minmax"}  # noqa: RUF012
-    usual_split = "none"
+    defaults = Defaults(split="none", options={"outliers": 3, "scale": "minmax"})
     telling = "spotify|top10s|song"
     other_names = _OTHER_NAMES
     text_fields = ("title", "artist", "genre")
@@ -65,5 +68,5 @@ class Spotify(Tabular):
         label = self.label and self.column_named(plain_name(self.label))
         return Tabular.label_among(replace(self, label=label), fields)
 
-    def shown_fields(self, fields: Fields, label: str | None) -> list[str]:
-        return [name for name in _DESCRIPTIVE if name in fields]
+    def catalog(self, source: Source) -> Catalog:
+        return replace(super().catalog(source), shown=_DESCRIPTIVE)

@@ -5,56 +5,35 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from featmill.datasets.base import Catalog, Dataset, Extracted, row_ids
-from featmill.datasets.rows import Rows
+from featmill.datasets.base import Dataset
+from featmill.datasets.catalog import Catalog
+from featmill.datasets.discovery.places import only
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
-from featmill.featurizers.base import Featurizer
-from featmill.formats.base import Decoder
+from featmill.formats.tables.decoder import SheetDecoder
 from featmill.formats.text import Encoding
 from featmill.messages import listed
 from featmill.options import field_named, option, plain_name, several, text
-from featmill.splits.names import SPELLINGS, SPLITS, split_named
+from featmill.splits.names import SPELLINGS, split_named
 from featmill.splits.splitting import Grouping
 from featmill.transforms.fitting import Imputing
 
 if TYPE_CHECKING:
-    from featmill.arrow import Columns
+    import numpy as np
+
+    from featmill.arrow import Columns, Fields
+    from featmill.blocks.packed import Blocks
+    from featmill.datasets.rows import Rows
     from featmill.formats.tables.cells import Cells, Named
     from featmill.formats.tables.delimited import Sheet
     from featmill.sources.source import Source
 
 
 @dataclass(frozen=True)
-class SheetDecoder(Decoder):
-    libraries = ("pyarrow", "charset_normalizer")
-
-    encoding: str | None
-    header: str
-
-    def __call__(self, content: bytes, hint: str) -> Sheet:
-        from featmill.formats.tables.delimited import read_sheet
-
-        return read_sheet(content, self.encoding, self.header)
-
-
-@dataclass(frozen=True)
-class WholeSheet(Featurizer):
-    """Caches every cell, so that other columns or another label need no new reading."""
-
-    name = "cells"
-
-    def block(self, item: Sheet) -> bytes:
-        return item.to_bytes()
-
-
-@dataclass(frozen=True)
 class Tabular(Dataset, Imputing, Grouping, Encoding):
     kind = "table"
-    one_row_per_file = False
     one_file: ClassVar[str] = r".*\.(csv|tsv)"  # the names of a file that holds every row
     telling: ClassVar[str] = ""  # words that set such a file apart from other datasets'
     export_suffix: ClassVar[str] = ".txt"  # of the export to read, where a folder has several
@@ -94,49 +73,42 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         splits = [_split_of(name) for name in ids]
         # A lone test.csv is just a table. A lone training.txt is an export with no other split.
         is_split = all(splits) and not source.is_one_file and (ids[1:] or ids[0].endswith(".txt"))
-        return Catalog(paths, ids, {"split": from_list(splits)} if is_split else {})
+        absent = [split for split in self.known_splits if is_split and split not in splits]
+        return Catalog.of(
+            paths,
+            ids,
+            fields={"split": from_list(splits)} if is_split else {},
+            whole_files=False,
+            missing=lambda: [Problem(f"{split}.txt", "missing") for split in absent],
+        )
 
     def decoder(self) -> SheetDecoder:
         return SheetDecoder(self.encoding, "seldom")
 
-    def own_featurizer(self) -> Featurizer:
-        return WholeSheet()
-
-    def rows(self, catalog: Catalog, extracted: Extracted) -> Rows:
+    def rows(self, catalog: Catalog, hashes: np.ndarray, parts: Blocks) -> Rows:
         import numpy as np
 
-        from featmill.arrow import take
+        from featmill.datasets.rows import Rows
 
-        cells = self._cells(catalog.ids, extracted, self.label != "none")
+        cells = self._cells(catalog.ids.to_pylist(), parts)
         label = self.label_among(dict.fromkeys(cells.names))
-        names = self.feature_names(cells, label)
-        features = self.features(cells, names)
-        fields = {}
-        for name in cells.names:
-            if (
-                name == "split"
-                and name not in (label, *names)
-                and (known := _splits_in(cells)) is not None
-            ):
-                fields[name] = known
-            elif name not in names or name == plain_name(self.group or ""):
-                taken = name != label and name in ("id", "split", *names)
-                fields[f"source_{name}" if taken else name] = self._field(
-                    cells, name, name == label
-                )
-        if "split" in catalog.fields:
-            files = np.repeat(np.arange(len(cells.counts)), cells.counts)
-            fields["split"] = take(catalog.fields["split"], files)
-        extracted.bad_rows.extend(cells.faults)
-        content = cells.content([name for name in cells.names if name not in ("id", "split")])
-        rows = Rows(row_ids(catalog.ids, cells.counts), fields, features, content)
+        features = self.features(cells, self.feature_names(cells, label))
+        rows = Rows.of_parts(
+            catalog,
+            cells.counts,
+            fields=self._fields(cells, label, features),
+            content=cells.content([name for name in cells.names if name not in ("id", "split")]),
+            columns=features,
+            learnt={"decimal_marks": cells.marks(features)},
+            bad=cells.faults,
+            notes=cells.notes(),
+        )
         return rows.take(np.flatnonzero(~cells.faulty))
 
     def feature_names(self, cells: Cells, label: str | None) -> list[str]:
         if self.columns:
-            names = [
-                field_named(self.column_named(n), cells.names, "--columns") for n in self.columns
-            ]
+            known = dict.fromkeys(cells.names)
+            names = [field_named(self.column_named(n), known, "--columns") for n in self.columns]
             if label in names:
                 raise UsageError(f"--columns: {label} is the label, so it cannot be a feature too.")
             return names
@@ -156,48 +128,34 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
     def is_numeric(self, name: str) -> bool:
         return self.all_numeric
 
-    def new_rows(self, paths: list[str], extracted: Extracted, info: Mapping[str, Any]) -> Columns:
-        """The rows may have the table's label or not, and a header or only its feature columns."""
-        from featmill.formats.tables.cells import Cells, header_names
-        from featmill.formats.tables.delimited import Sheet
+    def for_new_files(self, fitted: Mapping[str, Any]) -> Dataset:
+        from featmill.datasets.new_sheets import NewSheets
 
-        inputs, texts = info["fitted"]["inputs"], info["fitted"].get("one_hot", {})
-        sheet, named = Sheet.from_bytes(extracted.own[0]), {}
-        width = len(sheet.columns)
-        if not sheet.header and width == len(inputs):
-            named = {name: place for place, name in enumerate(inputs)}
-        elif sheet.header or self.columns or width == len(inputs) + 1:
-            for labelled in (False, True):
-                with suppress(BadFile):
-                    found = self.names(sheet, labelled)
-                    named = found if found.keys() >= set(inputs) else named
-        if not named:
-            has = listed(header_names(sheet)) if sheet.header else f"{width} without names"
-            raise BadFile(f"it needs the {len(inputs)} columns {listed(inputs)}, and has {has}")
-        cells = Cells(paths, [sheet], [named])
-        features = self.features(cells, [name for name in inputs if name not in texts])
-        for name in features:
-            cells.refuse(name, cells.numbers(name).wrong, "is not a number")
-        if cells.faults:
-            raise BadFile(cells.faults[0].reason)
-        return features | {name: cells.text(name) for name in texts}
+        return NewSheets(of=self, fitted=fitted)
 
-    def missing(self, catalog: Catalog) -> list[Problem]:
-        there = catalog.fields["split"].to_pylist() if "split" in catalog.fields else SPLITS
-        return [Problem(f"{s}.txt", "missing") for s in self.known_splits if s not in there]
-
-    def _cells(self, files: list[str], extracted: Extracted, labelled: bool) -> Cells:
+    def _cells(self, files: list[str], parts: Blocks) -> Cells:
         from featmill.formats.tables.cells import Cells
         from featmill.formats.tables.delimited import Sheet
 
-        sheets, named = list(map(Sheet.from_bytes, extracted.own)), []
+        sheets, named = list(map(Sheet.from_block, parts)), []
         for file, sheet in zip(files, sheets, strict=True):
-            extracted.notes.extend(sheet.notes(file))
             try:
-                named.append(self.names(sheet, labelled))
+                named.append(self.names(sheet, self.label != "none"))
             except BadFile as error:
                 raise FeatmillError(f"{file}: {error}.") from None
         return Cells(files, sheets, named)
+
+    def _fields(self, cells: Cells, label: str | None, features: Columns) -> Fields:
+        fields, group = {}, plain_name(self.group or "")
+        for name in cells.names:
+            is_split = name == "split" and name != label and name not in features
+            if is_split and (known := _splits_in(cells)) is not None:
+                fields[name] = known
+            elif name not in features or name == group:
+                taken = name != label and (name in ("id", "split") or name in features)
+                column = self._field(cells, name, name == label)
+                fields[f"source_{name}" if taken else name] = column
+        return fields
 
     def _field(self, cells: Cells, name: str, is_label: bool) -> Any:
         from featmill.arrow import to_numpy
@@ -224,7 +182,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         if self.telling:
             telling = re.compile(rf"{self.telling}|\*\.txt$", re.IGNORECASE)
             sets = {key: paths for key, paths in sets.items() if telling.search(key)} or sets
-        paths = sets[self.only(sets, source)]
+        paths = sets[only(sets, source, self)]
         splits = [_split_of(posixpath.basename(path)) for path in paths]
         if twice := [
             path for path, split in zip(paths, splits, strict=True) if splits.count(split) > 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from featmill.datasets.base import Origin
 from featmill.datasets.tabular import Tabular
 from featmill.errors import BadFile
 
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
 class Txt(Tabular):
     name = "txt"
     title = "Rows of your own"
-    reads_exports = True
-    expects = "training.txt, development.txt and testing.txt"
+    origin = Origin("training.txt, development.txt and testing.txt", reads_exports=True)
     one_file = ""
 
     def names(self, sheet: Sheet, labelled: bool) -> Named:

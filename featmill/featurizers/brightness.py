@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from featmill.featurizers.base import Featurizer
+from featmill.featurizers.base import Featurizer, named_columns
 from featmill.options import boolean, option
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from featmill.arrow import Columns
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Brightness(Featurizer):
         True, boolean, "", "Mean and standard deviation of each image's pixels."
     )
 
-    def __call__(self, images: np.ndarray) -> np.ndarray:
+    def block(self, images: np.ndarray) -> np.ndarray:
         import numpy as np
 
         rows = np.empty((len(images), 2))
@@ -33,5 +35,5 @@ class Brightness(Featurizer):
         rows[:, 1] = np.sqrt(rows[:, 1] / images[0].size)
         return rows
 
-    def columns(self, layout: str) -> tuple[str, ...]:
-        return "brightness_mean", "brightness_std"
+    def columns(self, rows: np.ndarray) -> Columns:
+        return named_columns(["brightness_mean", "brightness_std"], rows)

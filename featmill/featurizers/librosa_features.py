@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from featmill.featurizers.base import named_columns
 from featmill.featurizers.pooling import Pooled
 from featmill.options import choice, option, several
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from featmill.arrow import Columns
     from featmill.formats.audio.recording import Recording
 
 _WIDTHS = {"mfcc": 20, "chroma": 12, "centroid": 1, "rolloff": 1, "zcr": 1, "rms": 1}
@@ -29,7 +31,7 @@ class LibrosaFeatures(Pooled):
 
     librosa: tuple[str, ...] = option((), _names, "NAMES", f"librosa's {', '.join(_WIDTHS)}.")
 
-    def __call__(self, recording: Recording) -> np.ndarray:
+    def block(self, recording: Recording) -> np.ndarray:
         import numpy as np
 
         from featmill.featurizers.spectra.librosa_frames import Frames
@@ -42,11 +44,10 @@ class LibrosaFeatures(Pooled):
         cepstra = _WIDTHS["mfcc"] if "mfcc" in self.librosa else 0
         return self.pooled(frames, np.array([0, len(frames)]), loudness, cepstra)
 
-    def columns(self, layout: str) -> list[str]:
-        return self.pooled_names(
-            [
-                (f"librosa_{name}", f"_{number}" if _WIDTHS[name] > 1 else "")
-                for name in self.librosa
-                for number in range(_WIDTHS[name])
-            ]
-        )
+    def columns(self, rows: np.ndarray) -> Columns:
+        stems = [
+            (f"librosa_{name}", f"_{number}" if _WIDTHS[name] > 1 else "")
+            for name in self.librosa
+            for number in range(_WIDTHS[name])
+        ]
+        return named_columns(self.pooled_names(stems), rows)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from featmill import limits
 from featmill.errors import BadFile
-from featmill.featurizers.base import Featurizer
+from featmill.featurizers.base import Featurizer, named_columns
 from featmill.options import boolean, option
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from featmill.arrow import Columns
+    from featmill.blocks.rowtype import RowType
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Pixels(Featurizer):
 
     pixels: bool = option(True, boolean, "", "Each image's pixels, row by row.")
 
-    def __call__(self, images: np.ndarray) -> np.ndarray:
+    def block(self, images: np.ndarray) -> np.ndarray:
         _, height, width = images.shape
         if height * width > limits.COLUMNS:
             raise BadFile(
@@ -31,9 +33,11 @@ class Pixels(Featurizer):
             )
         return images
 
-    def columns(self, layout: str) -> list[str]:
-        return [f"pixel_{number}" for number in range(math.prod(map(int, layout.split("x"))))]
+    def columns(self, rows: np.ndarray) -> Columns:
+        return named_columns([f"pixel_{number}" for number in range(rows[0].size)], rows)
 
-    def mismatch(self, layout: str, usual: str) -> str:
-        size, wanted = (" x ".join(each.split("x")[::-1]) for each in (layout, usual))
-        return f"its size is {size}, but the others' is {wanted}; --resize makes them alike"
+    def mismatch(self, own: RowType, usual: RowType) -> BadFile:
+        size, wanted = ("{1} x {0}".format(*each.shape) for each in (own, usual))
+        return BadFile(
+            f"its size is {size}, but the others' is {wanted}; --resize makes them alike"
+        )

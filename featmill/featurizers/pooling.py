@@ -31,7 +31,11 @@ class Pooled(Featurizer, Sampling):
     kind = "audio"
 
     pool: str = option(
-        "mean", choice(*_STATISTICS), "|".join(_STATISTICS), "How frames become one row."
+        "mean",
+        choice(*_STATISTICS),
+        "|".join(_STATISTICS),
+        "How frames become one row.",
+        varies=True,
     )
     deltas: bool = switch("Add each feature's slope over five frames.")
 

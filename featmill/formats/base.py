@@ -1,25 +1,43 @@
 """What every decoder has."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from featmill import limits
+from featmill.blocks.step import Step
 from featmill.errors import BadFile
+
+if TYPE_CHECKING:
+    from featmill.blocks.packed import Blocks
 
 
 @dataclass(frozen=True)
-class Decoder:
-    """Its fields, its module's code and its `libraries` are part of the cache key."""
+class Decoder(Step):
+    """A file's bytes to what featurizers take. Its fingerprint is a part of theirs.
 
-    libraries: ClassVar[tuple[str, ...]] = ()
+    Where a file has many parts, the decoder's own `block` tells the dataset what they are.
+    """
+
+    name = "parts"
     most_bytes: ClassVar[int] = limits.FILE_BYTES
     streams: ClassVar[bool] = False  # whether it takes a LargeFile
     batch_bytes: ClassVar[int] = 6 << 20  # of files, for a small part of a second's work
     threads_from_bytes: ClassVar[int] = 0  # on smaller files, it mostly holds the GIL
 
     def __call__(self, content: Any, hint: str) -> Any:
-        """What featurizers take. `hint` is what the dataset knows of this file, if anything."""
+        """`hint` is what the dataset knows of this file, if anything."""
         raise NotImplementedError
+
+    @property
+    def has_parts(self) -> bool:
+        """Whether it makes a block."""
+        return False
+
+    def mismatched(self, parts: Blocks) -> dict[int, BadFile]:
+        """The files that cannot be in one table with the others, by position."""
+        return {}
 
 
 def check_is_data(head: bytes) -> None:

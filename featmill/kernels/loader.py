@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from featmill.fingerprints import code_digest, library_versions
+from featmill.codebase import code_digest
+from featmill.fingerprints import library_versions
 from featmill.kernels.machine import processor, target_machine
 from featmill.messages import say
 from featmill.precomputed import stored
@@ -43,7 +44,7 @@ class Kernel:
                     library_versions(["numba", "llvmlite"]),
                 ]
                 name = [self._module, self._name, signature, processor()]
-                code = stored(name, key, lambda: self._compile(signature))
+                code = stored("kernel", name, key, lambda: self._compile(signature))
                 engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
                 engine.add_object_file(llvm.ObjectFileRef.from_data(code))
                 engine.finalize_object()

@@ -4,15 +4,19 @@ The same function runs on a thread, in a worker process and on a Dask worker. It
 """
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import numpy as np
 from xxhash import xxh3_128_digest
 
+from featmill.blocks.packed import Blocks
+from featmill.blocks.step import Step, Uncached
 from featmill.errors import BadFile, FeaturizerFailed
-from featmill.featurizers.base import Featurizer
 from featmill.formats.base import Decoder
-from featmill.sources.readers import LargeFile, Reader, content_hash
+from featmill.sources.content import LargeFile, content_hash
+from featmill.sources.reader import Reader
+from featmill.sources.stamps import NO_STAMP, as_rows
 
 _DECODED_BYTES = 64 << 20  # held at once, however well the files were compressed
 
@@ -25,38 +29,53 @@ bytes(30 << 20)
 class Batch:
     reader: Reader
     decoder: Decoder
-    featurizers: Sequence[Featurizer]  # with none, the files are only hashed
-    cached: Sequence[Container[bytes]]  # for each featurizer, the keys that it need not compute
+    steps: Sequence[Step]  # with none, the files are only hashed
+    cached: Sequence[Container[bytes]]  # for each step, the keys that it need not compute
+    files: np.ndarray  # their positions in the catalog
     paths: Sequence[str]
     hints: dict[str, str]
 
 
-@dataclass
-class Outcome:
+class Made(NamedTuple):
+    """The new blocks of one step."""
+
+    files: np.ndarray
+    blocks: Blocks
+    why_uncached: str
+
+
+class Outcome(NamedTuple):
+    files: np.ndarray
     paths: Sequence[str]
-    blocks: list[dict[bytes, bytes]]  # for each featurizer, the new blocks by key
-    read: dict[str, tuple[bytes, bytes]] = field(default_factory=dict)  # stamp and hash, by path
-    bad: dict[str, BadFile] = field(default_factory=dict)
+    stamps: np.ndarray  # as each file was read
+    hashes: np.ndarray  # zeros for a file that could not be
+    bad: dict[int, BadFile]  # by position in the batch
+    made: list[Made]
 
 
-def key_of(content_hash: bytes, hint: str | None) -> bytes:
+Decoded = tuple[int, bytes, Any]  # a position in the batch, the file's key, and what it decodes to
+
+
+def key_of(content_hash: bytes, hint: str) -> bytes:
     return xxh3_128_digest(content_hash + hint.encode()) if hint else content_hash
 
 
 def run(batch: Batch) -> Outcome:
-    outcome = Outcome(batch.paths, [{} for _ in batch.featurizers])
     decoder, read, hints = batch.decoder, batch.reader.read, batch.hints
     most, streams = decoder.most_bytes, decoder.streams
-    decoded: list[tuple[str, bytes, Any]] = []
+    stamps, hashes = [NO_STAMP] * len(batch.paths), [bytes(16)] * len(batch.paths)
+    results: list[dict[int, Any]] = [{} for _ in batch.steps]
+    bad: dict[int, BadFile] = {}
+    decoded: list[Decoded] = []
     held = 0
-    for path in batch.paths:
+    for place, path in enumerate(batch.paths):
         hint = hints.get(path, "")
         try:
             content, stamp = read(path, most, streams)
             if large := isinstance(content, LargeFile):
                 decoder(content, hint)  # its header may refuse it before all of it is hashed
             hashed = content_hash(content)
-            outcome.read[path] = stamp, hashed
+            stamps[place], hashes[place] = stamp, hashed
             key = key_of(hashed, hint)
             for known in batch.cached:
                 if key not in known:
@@ -65,30 +84,40 @@ def run(batch: Batch) -> Outcome:
                 continue
             item = decoder(content, hint)
             if large:
-                _compute(batch, [(path, key, item)], outcome)
+                _compute(batch, [(place, key, item)], results, bad)
                 if content_hash(content) != hashed:  # it was not all read at once
-                    for blocks in outcome.blocks:
-                        blocks.pop(key, None)
                     raise BadFile("it changed while it was being read; build again")
                 continue
         except BadFile as error:
-            outcome.bad[path] = error.with_traceback(None)
+            bad[place] = error.with_traceback(None)
+            for own in results:
+                own.pop(place, None)
             continue
-        decoded.append((path, key, item))
+        decoded.append((place, key, item))
         if (held := held + getattr(item, "nbytes", 0)) > _DECODED_BYTES:
-            _compute(batch, decoded, outcome)
+            _compute(batch, decoded, results, bad)
             decoded, held = [], 0
-    _compute(batch, decoded, outcome)
-    return outcome
+    _compute(batch, decoded, results, bad)
+    keys = np.frombuffer(b"".join(hashes), "<u8").reshape(-1, 2)
+    made = [_packed(batch.files, own) for own in results]
+    return Outcome(batch.files, batch.paths, as_rows(b"".join(stamps)), keys, bad, made)
 
 
-def _compute(batch: Batch, decoded: list[tuple[str, bytes, Any]], outcome: Outcome) -> None:
-    for featurizer, known, new in zip(batch.featurizers, batch.cached, outcome.blocks, strict=True):
+def _compute(
+    batch: Batch, decoded: list[Decoded], results: list[dict[int, Any]], bad: dict[int, BadFile]
+) -> None:
+    for step, known, own in zip(batch.steps, batch.cached, results, strict=True):
         if not (lacking := [each for each in decoded if each[1] not in known]):
             continue
-        blocks = featurizer.compute([item for _, _, item in lacking])
-        for (path, key, _), block in zip(lacking, blocks, strict=True):
-            if isinstance(block, bytes):
-                new[key] = block
-            elif path not in outcome.bad or isinstance(block, FeaturizerFailed):
-                outcome.bad[path] = block.with_traceback(None)
+        computed = step.compute([item for _, _, item in lacking])
+        for (place, _, _), result in zip(lacking, computed, strict=True):
+            if not isinstance(result, BadFile):
+                own[place] = result
+            elif place not in bad or isinstance(result, FeaturizerFailed):
+                bad[place] = result.with_traceback(None)
+
+
+def _packed(files: np.ndarray, results: dict[int, Any]) -> Made:
+    why = next((each.reason for each in results.values() if type(each) is Uncached), "")
+    blocks = [each.block if type(each) is Uncached else each for each in results.values()]
+    return Made(files[list(results)], Blocks.of(blocks), why)

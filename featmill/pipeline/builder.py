@@ -1,128 +1,119 @@
-"""A build: answered from its receipt if nothing has changed, and otherwise by the flow.
+"""A build: answered from its receipt if nothing has changed, and otherwise by the steps.
 
-The flow is imported only when it is needed, so an unchanged build never imports NumPy or Arrow.
+They are imported only when they are needed, so an unchanged build never imports NumPy or Arrow.
 """
 
-from __future__ import annotations
-
-import re
+import time
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from featmill import tablefile
+from featmill.blocks.step import is_ours
 from featmill.cache.folder import cache_root
 from featmill.cache.records import Receipt, Record, remember
-from featmill.fingerprints import digest, library_versions, package_digest
+from featmill.codebase import package_digest
+from featmill.fingerprints import digest, library_versions
 from featmill.messages import counted, say
 from featmill.options import absolute_path, configured, options_of
 from featmill.pipeline.execution import Execution
 from featmill.pipeline.locate import open_source
-from featmill.pipeline.plan import OwnCode, Plan, plan, with_preset
+from featmill.pipeline.plan import OwnCode, Plan, Variant, plan
 from featmill.sources.source import Source
 from featmill.sources.stamps import stamp_at
-
-if TYPE_CHECKING:
-    from featmill.pipeline.assemble import Assembled
 
 # Beside the decoder's and the featurizers' own, these decide a table's bytes.
 _LIBRARIES = ("numpy", "pyarrow", "charset_normalizer")
 
 
 class Built(NamedTuple):
-    tables: dict[Path, bytes]
+    tables: dict[tuple[Any, ...], Path]  # by the values of the options that came as lists
     report: dict[str, Any]  # what --json prints
+    records: list[Record]  # what opening each table by name will need
 
 
-def build(dataset: Any, place: Any, options: Mapping[str, Any], dated: int | None = None) -> Built:
-    """Build each table that the options ask for.
+def build(dataset: Any, place: Any, options: Mapping[str, Any]) -> Built:
+    """Build each table that the options ask for, and remember that this working folder has."""
+    built = run(dataset, place, options)
+    for record in built.records:
+        remember(cache_root(options.get("cache_dir")), record, time.time_ns())
+    return built
 
-    `dated` is for opening a table by name: the build is remembered as of that time, and says
-    nothing if it finds nothing changed.
-    """
+
+def run(dataset: Any, place: Any, options: Mapping[str, Any], only_news: bool = False) -> Built:
+    """With `only_news`, it says nothing if it finds nothing changed."""
     execution = configured(Execution, options)
     wanted = plan(dataset, {k: v for k, v in options.items() if k not in options_of(Execution)})
-    execution.check_output(len(wanted.for_each_table()))
+    execution.check_output(len(wanted.variants))
     root = cache_root(execution.cache_dir)
     source = open_source(wanted.dataset, place)
     if execution.dry_run:
-        return Built({}, _forecast(wanted, source, root, execution))
+        from featmill.pipeline.forecast import forecast
+        from featmill.pipeline.workers import Workers
+
+        return Built({}, forecast(wanted, source, root, Workers(execution.jobs)), [])
 
     receipt = _receipt(wanted, source, root)
     redeemed = receipt.redeem(source.signature) if receipt else None
-    answer, contents = redeemed or _work(wanted, source, root, execution, receipt)
-    computed = 0 if redeemed else answer["computed"]
-    reused = answer["files"] - computed
-    about = wanted.dataset.about()
-    if not (redeemed and dated):
-        title = [f"{about['title']}."] if about["synthetic"] else []
-        work = f" {counted(computed, 'file')} computed, {reused:,} reused." * bool(answer["files"])
-        say("\n".join([*title, *answer["notes"], f"{counted(answer['rows'], 'row')}.{work}"]))
-    for one, (name, recipe) in zip(wanted.for_each_table(), answer["recipes"].items(), strict=True):
-        remember(root, name, _origin(one, source, options) | {"recipe": recipe}, dated)
-
-    paths = [root / "tables" / name for name in answer["recipes"]]
-    tables = execution.delivered(dict(zip(paths, contents, strict=True)))
+    answer = redeemed or _work(wanted, source, root, execution, receipt)
     report = {
-        "tables": list(map(str, tables)),
-        "rows": answer["rows"],
-        "computed": computed,
-        "reused": reused,
+        "tables": list(map(str, execution.delivered(root / "tables", answer["tables"]))),
+        "rows": max(table["rows"] for table in answer["tables"]),
+        "computed": (computed := 0 if redeemed else answer["computed"]),
+        "reused": answer["files"] - computed,
         "skipped": answer["skipped"],
-        "synthetic": about["synthetic"],
+        "synthetic": wanted.dataset.about()["synthetic"],
     }
-    return Built(tables, report)
-
-
-def _forecast(wanted: Plan, source: Source, root: Path, execution: Execution) -> dict[str, Any]:
-    from featmill.pipeline.steps import Flow
-
-    flow = Flow(wanted, source, root, read_only=True)
-    return {"tables": [], "rows": None, **flow.forecast(execution.jobs), "skipped": flow.skipped}
+    if not (redeemed and only_news):
+        say(_in_words(wanted, answer["notes"], report))
+    records = [
+        {
+            "table": table["name"],
+            "recipe": table["recipe"],
+            **_origin(wanted, each, source, options),
+        }
+        for each, table in zip(wanted.variants.values(), answer["tables"], strict=True)
+    ]
+    paths = map(Path, report["tables"])
+    return Built(dict(zip(wanted.variants, paths, strict=True)), report, records)
 
 
 def _work(
     wanted: Plan, source: Source, root: Path, execution: Execution, receipt: Receipt | None
-) -> tuple[Record, list[bytes]]:
-    from featmill.pipeline.steps import Flow
+) -> Record:
+    from featmill.pipeline.remarks import Remarks
+    from featmill.pipeline.steps import make_tables
+    from featmill.pipeline.workers import Workers
 
-    flow = Flow(wanted, source, root)
-    if execution.scheduler:
-        from featmill.pipeline.cluster import cluster
+    remarks, remote = Remarks(), None
+    with ExitStack() as stack:
+        if execution.scheduler:
+            from featmill.pipeline.cluster import cluster
 
-        with cluster(execution.scheduler, source, _libraries(wanted)) as remote:
-            flow.extract(None, remote)
-    else:
-        flow.extract(execution.jobs)
-    tables = {
-        _table_name(each, table, source): table
-        for each, table in zip(wanted.for_each_table(), flow.tables(), strict=True)
-    }
-    contents = {name: table.data for name, table in tables.items()}
-    for name, data in contents.items():
-        tablefile.save(root / "tables" / name, data)
+            remote = stack.enter_context(cluster(execution.scheduler, source, _libraries(wanted)))
+        workers = Workers(execution.jobs, remote)
+        extracted, tables = make_tables(wanted, source, root, workers, remarks)
     answer = {
-        "recipes": {name: table.recipe for name, table in tables.items()},
-        "rows": max(table.rows for table in tables.values()),
-        "files": len(flow.catalog.paths),
-        "computed": flow.extraction.count_computed(flow.catalog.paths),
-        "skipped": flow.skipped,
-        "notes": list(dict.fromkeys(flow.notes)),
+        "tables": [table._asdict() for table in tables],
+        "files": len(extracted.catalog),
+        "computed": extracted.computed,
+        "skipped": remarks.skipped,
+        "notes": list(dict.fromkeys(remarks.notes)),
     }
-    if receipt and source.steady and flow.extraction.cacheable:
-        shards = [path for store in flow.extraction.stores for path in store.used]
-        receipt.issue(source.signature, answer, contents, shards)
-    return answer, list(contents.values())
+    if receipt and source.steady and extracted.is_cached:
+        receipt.issue(source.signature, answer, extracted.shards)
+    return answer
 
 
 def _receipt(wanted: Plan, source: Source, root: Path) -> Receipt | None:
     """Keyed by all that decides the tables beside the files, if all of that can be hashed."""
-    own_code = wanted.own_code()
-    if None in own_code or not type(wanted.dataset).__module__.startswith("featmill."):
+    own_code = [each.fingerprint() for each in wanted.own_featurizers]
+    if None in own_code or not is_ours(type(wanted.dataset)):
         return None
-    recipes = [each.recipe() for each in wanted.for_each_table()]
+    recipes = list(map(wanted.recipe, wanted.variants.values()))
+    places = source.location, wanted.dataset.outside_files()
     versions = library_versions(_libraries(wanted))
-    return Receipt(root, digest(package_digest(), versions, own_code, recipes, source.location))
+    return Receipt(root, digest(package_digest(), versions, own_code, recipes, places))
 
 
 def _libraries(wanted: Plan) -> list[str]:
@@ -130,25 +121,25 @@ def _libraries(wanted: Plan) -> list[str]:
     return sorted({*_LIBRARIES, *(name for step in steps for name in step.libraries)})
 
 
-def _table_name(one: Plan, table: Assembled, source: Source) -> str:
-    words = [one.dataset.name, *(["synthetic"] if table.recipe.get("demo") else [])]
-    words += [featurizer.tag() for featurizer in one.featurizers]
-    stem = re.sub(r"[^A-Za-z0-9_-]+", "_", "-".join(words))[:80]
-    columns = table.features if one.own_code() else []  # functions may share a name, as lambdas do
-    unique = digest(table.recipe, columns, source.location, one.dataset.outside_files())
-    return f"{stem}-{unique[:10]}.parquet"
+def _in_words(wanted: Plan, notes: list[str], report: dict[str, Any]) -> str:
+    title = [f"{wanted.dataset.about()['title']}."] if report["synthetic"] else []
+    summary = f"{counted(report['rows'], 'row')}."
+    if report["computed"] or report["reused"]:
+        summary += f" {counted(report['computed'], 'file')} computed, {report['reused']:,} reused."
+    return "\n".join([*title, *notes, summary])
 
 
-def _origin(one: Plan, source: Source, options: Mapping[str, Any]) -> Record:
+def _origin(wanted: Plan, variant: Variant, source: Source, options: Mapping[str, Any]) -> Record:
     """What `load` needs to bring a table up to date, or to tell that it need not."""
-    asked = {*with_preset(options), "mfcc"}  # defaults that the data settles are settled anew
+    recipe = wanted.recipe(variant)
     named = [each for each in configured(OwnCode, options).featurizer if isinstance(each, str)]
     scripts = [absolute_path(each.rpartition(":")[0]) for each in named]
     return {
         "source": source.location,
         "signature": source.signature,
-        "kind": one.dataset.kind,
-        "meta": next(iter(one.dataset.outside_files()), None),
-        "asked": {name: value for name, value in one.recipe().items() if name in asked},
+        "kind": wanted.dataset.kind,
+        "own_dataset": not is_ours(type(wanted.dataset)),
+        "meta": next(iter(wanted.dataset.outside_files()), None),
+        "asked": {name: recipe[name] for name in wanted.chosen(variant)},
         "scripts": {path: stamp_at(path).hex() for path in scripts},
     }

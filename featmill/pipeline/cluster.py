@@ -11,12 +11,13 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+from featmill.codebase import package_digest
 from featmill.errors import FeatmillError, UsageError
-from featmill.fingerprints import library_versions, package_digest
+from featmill.fingerprints import library_versions
 from featmill.pipeline.batch import Batch, Outcome
-from featmill.pipeline.extract import Runner
+from featmill.pipeline.workers import Runner
 from featmill.sources.source import Source
-from featmill.sources.stamps import NO_STAMP, stamp_at
+from featmill.sources.stamps import stamp_at
 
 _CONNECT_SECONDS = 2
 _WORKERLESS_SECONDS = 20  # long enough for a nanny to restart a killed worker
@@ -43,7 +44,7 @@ def cluster(address: str, source: Source, libraries: list[str]) -> Iterator[Runn
             for worker, fault in client.run(task, on_error="ignore").items():
                 if fault:
                     raise FeatmillError(f"The worker {worker} {fault}.")
-            yield lambda batches: _outcomes(client, task, batches, source)
+            yield lambda batches: _outcomes(client, task, list(batches), source)
     finally:
         log.setLevel(level)
 
@@ -134,16 +135,14 @@ def _outcomes(client: Any, task: Any, batches: list[Batch], source: Source) -> I
 
 def _check_same_files(outcome: Outcome, source: Source) -> None:
     """A worker may find nothing, or an older copy, at a path that is fine here."""
-    for path in outcome.paths:
-        listed = source.stamps[path]
-        seen = outcome.read[path][0] if path in outcome.read else None
-        if seen is not None and (seen == NO_STAMP or seen[:16] == listed[:16]):  # size and mtime
-            continue
-        here = source.location if source.is_zip else os.path.join(source.reader.location, path)
-        absent = "no such file" in str(outcome.bad.get(path)) or "denied" in str(
-            outcome.bad.get(path)
-        )
-        if (seen or absent) and stamp_at(here) == listed and os.access(here, os.R_OK):
+    stamps = zip(outcome.stamps, source.stamps[source.places(outcome.paths)], strict=True)
+    for place, (seen, listed) in enumerate(stamps):
+        if outcome.hashes[place].any():
+            differs = seen.any() and seen[:2].tolist() != listed[:2].tolist()  # size and mtime
+        else:
+            differs = any(word in str(outcome.bad[place]) for word in ("no such file", "denied"))
+        here = source.on_disk(outcome.paths[place])
+        if differs and stamp_at(here) == listed.tobytes() and os.access(here, os.R_OK):
             raise FeatmillError(
                 f"A worker cannot see the data as this machine does: {here} is missing or differs "
                 "there. The source must be at the same path on every machine."

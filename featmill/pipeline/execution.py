@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from featmill import tablefile
 from featmill.errors import UsageError
@@ -35,16 +36,16 @@ class Execution:
         elif path.exists() or path.suffix == ".parquet":
             raise UsageError(f"-o {path} must be a folder, to hold {counted(tables, 'table')}.")
 
-    def delivered(self, tables: dict[Path, bytes]) -> dict[Path, bytes]:
-        """The cache's tables, or with -o their copies."""
+    def delivered(self, folder: Path, tables: list[dict[str, Any]]) -> list[Path]:
+        """The paths of the cache's tables in `folder`, or with -o those of their copies."""
         if not self.output:
-            return tables
+            return [folder / table["name"] for table in tables]
         target = Path(self.output).expanduser()
         inside = target.is_dir() or self._is_folder(len(tables))
-        copies = {target / path.name if inside else target: data for path, data in tables.items()}
-        for path, data in copies.items():
-            tablefile.check_replaceable(path)
-            tablefile.save(path, data)
+        copies = [target / table["name"] if inside else target for table in tables]
+        for table, copy in zip(tables, copies, strict=True):
+            tablefile.check_replaceable(copy)
+            tablefile.copy(folder / table["name"], copy, table["hash"])
         return copies
 
     def _is_folder(self, tables: int) -> bool:

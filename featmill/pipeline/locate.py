@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from featmill.datasets.base import Dataset
+from featmill.datasets.discovery.places import only
 from featmill.errors import NoData, UsageError
 from featmill.options import absolute_path, parsed
+from featmill.sources.folder import Folder
+from featmill.sources.listing import source_at
 from featmill.sources.source import Source
 
 
@@ -14,16 +17,16 @@ def open_source(dataset: Dataset, given: Any = None) -> Source:
     """List the source that was given, or the one in the dataset's usual place."""
     empty = []
     for place in _places(dataset, given):
-        source = Source(place, dataset.wants, dataset.outside_files())
+        source = source_at(place, dataset.wants, dataset.outside_files())
         # A folder of tables and exports must not hide the raw data.
-        if source.has_files(exported=dataset.reads_exports) or not os.path.isdir(place):
+        if not isinstance(source, Folder) or source.has_files(dataset.origin.reads_exports):
             return source
         empty.append(source)
     for source in empty:  # a download that was not unpacked
         zips = map(str, sorted(Path(source.location).glob("[!.]*.zip")))
-        packed = {path: Source(path, dataset.wants, dataset.outside_files()) for path in zips}
+        packed = {path: source_at(path, dataset.wants, dataset.outside_files()) for path in zips}
         if not source.paths and (found := [path for path in packed if packed[path].paths]):
-            return packed[dataset.only(found, source)]
+            return packed[only(found, source, dataset)]
     return empty[0]
 
 
@@ -34,13 +37,13 @@ def _places(dataset: Dataset, given: Any) -> list[str]:
         return [own]
     if given is not None:
         if not os.path.exists(location := parsed("source", absolute_path, given)):
-            raise NoData(f"There is no {given}: no such file or folder. {dataset.obtain}")
+            raise NoData(f"There is no {given}: no such file or folder. {dataset.origin.obtain}")
         return [location]
     data = os.path.expanduser(os.environ.get("FEATMILL_DATA") or "data")
-    homes = [os.path.join(data, home) for home in (dataset.name, *dataset.homes)]
+    homes = [os.path.join(data, home) for home in (dataset.name, *dataset.origin.homes)]
     if places := list(filter(os.path.exists, [*homes, *(home + ".zip" for home in homes), data])):
         return list(map(os.path.abspath, places))
     raise NoData(
         f"Found no {dataset.name} data: looked for {', '.join(homes)} and "
-        f"{os.path.join(data, '')} from {os.getcwd()}. {dataset.obtain}"
+        f"{os.path.join(data, '')} from {os.getcwd()}. {dataset.origin.obtain}"
     )

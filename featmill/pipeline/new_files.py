@@ -1,70 +1,51 @@
 """A table's features for files that it was not built from."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from featmill import datasets
-from featmill.datasets.base import Extracted
-from featmill.errors import BadFile, FeatmillError, Problem, UnreadableFiles, UsageError, itemised
-from featmill.featurizers.base import joined_features, layout_of
-from featmill.messages import counted, listed, say
+from featmill.blocks.rowtype import RowType
+from featmill.datasets.catalog import Catalog
+from featmill.errors import FeatmillError, UsageError, unusable
+from featmill.messages import listed, say
 from featmill.options import options_of
-from featmill.parallel import as_finished
-from featmill.pipeline.batch import Batch, run
-from featmill.pipeline.plan import Plan, environment_digest, options_in, plan, settings_of
-from featmill.sources.readers import FolderReader
+from featmill.pipeline import steps
+from featmill.pipeline.plan import Plan, environment_digest, plan, settings_of
+from featmill.pipeline.recipes import options_in
+from featmill.pipeline.remarks import Remarks
+from featmill.pipeline.workers import Workers
+from featmill.sources.source import Files
 from featmill.transforms import columns as transforms
-
-_BATCH_FILES = 64
 
 
 def featurize(
-    info: dict[str, Any], paths: list[str], functions: Any
+    info: Mapping[str, Any], paths: list[str], functions: Any
 ) -> tuple[list[str], np.ndarray]:
     """Each row's name, and the rows, by the recipe and the fitted transforms in `info`."""
     if not paths:
         raise UsageError("Give at least one file.")
-    made = _plan_of(info, functions)
-    reader = made.dataset.reader_of_new_files()
-    own = reader.own_featurizer() if info["kind"] == "table" else None
-    featurizers = [own] if own else list(made.featurizers)
-    batches = [
-        Batch(FolderReader(""), reader.decoder(), featurizers, [()] * len(featurizers), part, {})
-        for part in (paths[at : at + _BATCH_FILES] for at in range(0, len(paths), _BATCH_FILES))
-    ]
-    blocks: dict[str, list[bytes]] = {}
-    bad: dict[str, str] = {}
-    for outcome in as_finished(run, batches, 1 if any(f.holds_gil for f in featurizers) else None):
-        bad |= {path: str(error) for path, error in outcome.bad.items()}
-        for path in set(outcome.paths) - bad.keys():
-            blocks[path] = [new[outcome.read[path][1]] for new in outcome.blocks]
-            for featurizer, block, usual in zip(
-                made.featurizers, blocks[path], info["layouts"], strict=False
-            ):
-                if (layout := layout_of(block)) != usual:
-                    bad[path] = featurizer.mismatch(layout, usual)
-    names, parts = [], []
-    for path in paths if own else ():
-        try:
-            if path not in bad:
-                features = reader.new_rows([path], Extracted([], {}, blocks[path], [], []), info)
-                parts.append(transforms.apply(features, info["fitted"]))
-                names += [f"{path}:{row}" for row in range(len(parts[-1]))]
-        except BadFile as error:
-            bad[path] = str(error)
-    if bad:
-        problems = [Problem(path, bad[path]) for path in paths if path in bad]
-        raise UnreadableFiles(
-            f"Cannot use {counted(len(problems), 'file')}:\n{itemised(problems)}", problems
+    made, remarks = _plan_of(info, functions), Remarks()
+    made = replace(made, dataset=made.dataset.for_new_files(info["fitted"]))
+    usual = dict(zip(made.featurizers, map(RowType.from_layout, info["layouts"]), strict=True))
+    hashes = steps.hashes_of(made, Catalog.of(paths, paths), Files(paths), None)
+    extracted = steps.extract_files(made, hashes, None, Workers(), remarks, usual)
+    if remarks.bad_files:
+        raise unusable(remarks.bad_files)
+    rows = steps.rows_of(made, extracted, remarks)
+    chunks = extracted.features(made.featurizers, rows).in_chunks(np.arange(len(rows)))
+    matrix = np.concatenate([transforms.apply(chunk, info["fitted"]) for chunk in chunks])
+    return rows.ids.to_pylist(), matrix
+
+
+def _plan_of(info: Mapping[str, Any], functions: Any) -> Plan:
+    if info.get("own_code", {}).get("decoder"):
+        raise FeatmillError(
+            "The table's dataset reads files with a decoder of your own, and a table never runs "
+            "code. Build a table of the new files with that dataset."
         )
-    if own:
-        return names, np.concatenate(parts)
-    by_featurizer = [list(each) for each in zip(*(blocks[path] for path in paths), strict=True)]
-    return paths, transforms.apply(joined_features(featurizers, by_featurizer), info["fitted"])
-
-
-def _plan_of(info: dict[str, Any], functions: Any) -> Plan:
     recipe = info["recipe"]
     named = recipe.get("featurizer", [])
     if named and not functions:
@@ -89,13 +70,14 @@ def _plan_of(info: dict[str, Any], functions: Any) -> Plan:
 
 
 def _check_same_code(made: Plan, named: list[str], built: dict[str, Any]) -> None:
-    titles = [each.title for each in made.featurizers if each.title]
+    titles = [each.title for each in made.own_featurizers]
+    fingerprints = [each.fingerprint() for each in made.own_featurizers]
     if [title.rpartition(":")[2] for title in titles] != [
         each.rpartition(":")[2] for each in named
     ]:
         raise UsageError(f"The table was built with {listed(named)}, not {listed(titles)}.")
     for title, then, before, now in zip(
-        titles, named, built["fingerprints"], made.own_code(), strict=True
+        titles, named, built["fingerprints"], fingerprints, strict=True
     ):
         if before == now:
             continue

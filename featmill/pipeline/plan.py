@@ -1,12 +1,12 @@
 """A build's options, checked and with their defaults filled in."""
 
-import shlex
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from featmill import datasets
+from featmill.codebase import code_digest
 from featmill.datasets.base import Dataset
 from featmill.errors import UsageError
 from featmill.featurizers.base import Featurizer
@@ -14,8 +14,17 @@ from featmill.featurizers.brightness import Brightness
 from featmill.featurizers.librosa_features import LibrosaFeatures
 from featmill.featurizers.mfcc import Mfcc
 from featmill.featurizers.pixels import Pixels
-from featmill.fingerprints import code_digest, digest, library_versions
-from featmill.options import choice, configured, flag, option, options_of, values_of
+from featmill.fingerprints import digest, library_versions
+from featmill.options import (
+    choice,
+    combinations,
+    configured,
+    departures,
+    flag,
+    option,
+    options_of,
+    values_of,
+)
 from featmill.pipeline.subset import Subset
 from featmill.splits.splitting import Splitting
 from featmill.transforms.fitting import Fitting
@@ -46,42 +55,52 @@ class OwnCode:
 
 
 @dataclass(frozen=True)
-class Plan:
-    """How to make one table."""
+class Variant:
+    """What may differ between the tables of one build."""
 
-    dataset: Dataset
     featurizers: tuple[Featurizer, ...]
-    subset: Subset
-    splitting: Splitting
     fitting: Fitting
 
-    def recipe(self) -> dict[str, Any]:
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: Dataset
+    subset: Subset
+    splitting: Splitting
+    variants: dict[tuple[Any, ...], Variant]  # by the values of the options that came as lists
+
+    @property
+    def featurizers(self) -> list[Featurizer]:
+        """Those of all the variants."""
+        return list(dict.fromkeys(f for each in self.variants.values() for f in each.featurizers))
+
+    @property
+    def own_featurizers(self) -> list[Any]:
+        return [each for each in self.featurizers if each.title]
+
+    def recipe(self, variant: Variant) -> dict[str, Any]:
         """The dataset and every option, as JSON holds them."""
         recipe = {"dataset": self.dataset.name, **self.dataset.recipe()}
-        for featurizer in self.featurizers:
-            if featurizer.title:
-                recipe["featurizer"] = [*recipe.get("featurizer", []), featurizer.title]
-            else:
-                recipe |= featurizer.recipe()
-        for settings in (self.subset, self.splitting, self.fitting):
+        for featurizer in variant.featurizers:
+            recipe |= values_of(featurizer)
+        if own := self.own_featurizers:
+            recipe["featurizer"] = [each.title for each in own]
+        for settings in (self.subset, self.splitting, variant.fitting):
             recipe |= values_of(settings)
         return {name: _as_lists(value) for name, value in recipe.items()}
 
-    def own_code(self) -> list[str | None]:
-        """The fingerprint of each of the user's featurizers."""
-        return [each.fingerprint() for each in self.featurizers if each.title]
-
-    def for_each_table(self) -> list["Plan"]:
-        """A plan for each count of MFCCs."""
-        if not self.featurizers or not isinstance(first := self.featurizers[0], Mfcc):
-            return [self]
-        counts = [replace(first, mfcc=(count,)) for count in first.mfcc]
-        return [replace(self, featurizers=(each, *self.featurizers[1:])) for each in counts]
+    def chosen(self, variant: Variant) -> list[str]:
+        """The options that name a featurizer or are not at their defaults."""
+        ours = [each for each in variant.featurizers if not each.title]
+        names = {"featurizer", *(each.name for each in ours)}
+        for settings in (self.dataset, *ours, self.subset, self.splitting, variant.fitting):
+            names.update(departures(settings, self.dataset.defaults.options))
+        return [name for name in self.recipe(variant) if name in names]
 
 
 def environment_digest() -> str:
     """What every fingerprint of a user's code depends on, beside that code."""
-    ours = code_digest("featmill.usercode")
+    ours = code_digest("featmill.usercode.results", "featmill.usercode.reach")
     return digest(sys.version_info[:3], library_versions(["numpy"]), ours)
 
 
@@ -115,10 +134,15 @@ def plan(dataset: str | Dataset | type[Dataset], options: Mapping[str, Any]) -> 
         given = {name: value for name, value in values_of(chosen).items() if value} | given
     else:
         chosen = configured(kind, given)
-    featurizers = _featurizers(kind, given)
-    given = {**kind.defaults, **given}
-    others = configured(Subset, given), configured(Splitting, given), configured(Fitting, given)
-    return Plan(chosen, featurizers, *others)
+    asked, given = _featurizers_asked(kind, given), {**kind.defaults.options, **given}
+    ours = {
+        key: ([configured(each, values) for each in asked], configured(Fitting, values))
+        for key, values in combinations(settings_of(kind), given).items()
+    }
+    subset, splitting = configured(Subset, given), configured(Splitting, given)
+    own = _own_featurizers(kind, given)
+    variants = {key: Variant((*each, *own), fitting) for key, (each, fitting) in ours.items()}
+    return Plan(chosen, subset, splitting, variants)
 
 
 def with_preset(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -141,55 +165,27 @@ def _check_names(dataset: type[Dataset], given: list[str]) -> None:
         )
 
 
-def _featurizers(dataset: type[Dataset], given: Mapping[str, Any]) -> tuple[Featurizer, ...]:
+def _featurizers_asked(dataset: type[Dataset], given: Mapping[str, Any]) -> list[type[Featurizer]]:
     """Those that are asked for, or else the dataset's usual one."""
     fitting = [each for each in FEATURIZERS if each.kind == dataset.kind]
     functions = configured(OwnCode, given).featurizer
     asked = [each for each in fitting if given.get(each.name, False) is not False]
     if not (asked or functions):
-        asked = [each for each in fitting if each.name == dataset.usual_featurizer]
+        asked = [each for each in fitting if each.name == dataset.defaults.featurizer]
     used = {name for settings in (dataset, *asked) for name in options_of(settings)}
     for unasked in fitting:
         for name in options_of(unasked):
             if given.get(name, False) is not False and name not in used:
                 raise UsageError(f"{flag(name)} applies only together with {flag(unasked.name)}.")
-    featurizers = [configured(each, given) for each in asked]
-    if functions:
-        from featmill.usercode import resolve
-
-        featurizers += [resolve(function, dataset.kind) for function in functions]
-    return tuple(featurizers)
+    return asked
 
 
-def options_in(recipe: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords that give this recipe again."""
-    return {
-        name: value
-        for name, value in recipe.items()
-        if name != "dataset" and value is not None and value is not False and value != []
-    }
+def _own_featurizers(dataset: type[Dataset], given: Mapping[str, Any]) -> list[Featurizer]:
+    if not (functions := configured(OwnCode, given).featurizer):
+        return []
+    from featmill.usercode import resolve
 
-
-def rebuild_command(recipe: Mapping[str, Any]) -> str:
-    """The command that gives this recipe again, with SOURCE in place of the data's path."""
-    words = ["featmill", "build", recipe["dataset"]]
-    built_in = recipe["dataset"] in datasets.NAMES
-    if not (
-        recipe.get("demo") or (built_in and datasets.dataset_named(recipe["dataset"]).generated)
-    ):
-        words.append("SOURCE")
-    for name, value in options_in(recipe).items():
-        for each in value if name in ("where", "featurizer") else [value]:
-            spelt = "x".join(map(str, each)) if name == "resize" else _spelt(each)
-            joint = [f"{flag(name)}={spelt}"] if spelt.startswith("-") else [flag(name), spelt]
-            words += [flag(name)] if each is True else joint
-    return shlex.join(words)
-
-
-def _spelt(value: Any) -> str:
-    if not isinstance(value, list):
-        return str(value)
-    return (";" if isinstance(value[0], list) else ",").join(map(_spelt, value))
+    return [resolve(function, dataset.kind) for function in functions]
 
 
 def _as_lists(value: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import listed
-from featmill.options import field_named, option, switch, whole
+from featmill.options import field_named, option, plain_name, switch, whole
 
 if TYPE_CHECKING:
     import numpy as np
@@ -39,6 +39,11 @@ class Subset:
     )
     limit: int | None = option(None, whole(1), "N", "Keep N rows, stratified and seeded.")
     skip_bad: bool = switch("Build without unreadable files, and record them in the table.")
+
+    def asks_beyond(self, names: Iterable[str]) -> bool:
+        """Whether a condition is on a column that is none of these."""
+        asked = {plain_name(re.findall(_CONDITION + "$", each)[0][0]) for each in self.where}
+        return bool(asked) and not asked <= {"label", *map(plain_name, names)}
 
     def choose(self, columns: Mapping[str, Any], label: str | None, rows: Any, seed: int) -> Any:
         """Those of `rows`, which are positions in `columns`, that are kept."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featmill.arrow import take, to_numpy
+from featmill.arrow import Columns, to_numpy
 from featmill.cache.folder import cache_root
 from featmill.datasets.rows import Rows
 from featmill.errors import Problem
@@ -14,11 +14,14 @@ from featmill.featurizers.base import Featurizer
 from featmill.formats.audio.recording import Recording, as_floats
 from featmill.messages import counted, listed
 from featmill.options import configured
+from featmill.pipeline import steps
 from featmill.pipeline.execution import Execution
 from featmill.pipeline.locate import open_source
-from featmill.pipeline.plan import plan
-from featmill.pipeline.steps import Flow
+from featmill.pipeline.plan import Variant, plan
+from featmill.pipeline.remarks import Remarks
+from featmill.pipeline.workers import Workers
 from featmill.splits.units import duplicate_sets
+from featmill.transforms.fitting import Fitting
 
 _SILENCE = 2**-14  # one step of 16-bit audio to either side
 
@@ -29,23 +32,23 @@ class Swing(Featurizer):
 
     name = "swing"
 
-    def __call__(self, recording: Recording) -> np.ndarray:
+    def block(self, recording: Recording) -> np.ndarray:
         ends = [as_floats(np.array([b.min(), b.max()])) for b in recording.at_own_rate().blocks()]
         return np.ptp(np.array(ends, np.float64)).reshape(1, 1)
 
-    def columns(self, layout: str) -> list[str]:
-        return ["swing"]
+    def columns(self, rows: np.ndarray) -> Columns:
+        return {"swing": rows[:, 0]}
 
 
 @dataclass(frozen=True)
 class Size(Featurizer):
     name = "size"
 
-    def __call__(self, images: np.ndarray) -> np.ndarray:
+    def block(self, images: np.ndarray) -> np.ndarray:
         return np.tile([images.shape[2], images.shape[1]], (len(images), 1))
 
-    def columns(self, layout: str) -> list[str]:
-        return ["width", "height"]
+    def columns(self, rows: np.ndarray) -> Columns:
+        return {"width": rows[:, 0], "height": rows[:, 1]}
 
 
 class Findings(NamedTuple):
@@ -66,41 +69,43 @@ def validate(dataset: Any, source: Any, options: Mapping[str, Any]) -> Findings:
     execution = configured(Execution, options)
     checked = plan(dataset, {k: v for k, v in options.items() if k not in ("jobs", "cache_dir")})
     probes = {"audio": (Swing(),), "image": (Size(),)}.get(checked.dataset.kind, ())
-    checked = replace(checked, featurizers=probes)
-    listing = open_source(checked.dataset, source)
-    flow = Flow(checked, listing, cache_root(execution.cache_dir), index="validate")
-    flow.extract(execution.jobs)
-    found = {"missing": checked.dataset.missing(flow.whole_catalog)}
-    if flow.catalog.paths or checked.dataset.generated:
-        rows = flow.rows(checked)
-        found |= {"silent": _silent(rows), "size": _odd_sizes(rows), "duplicate": _duplicates(rows)}
-    found = {"unreadable": [*sorted(flow.bad_files), *flow.bad_rows], **found}
-    found["metadata"] = flow.catalog.gaps
+    checked = replace(checked, variants={(): Variant(probes, Fitting())})
+    listing, root = open_source(checked.dataset, source), cache_root(execution.cache_dir)
+
+    remarks = Remarks()
+    checked, whole = steps.catalog_of(checked, listing, remarks)
+    catalog = steps.subset_of_files(checked, whole, remarks)
+    hashes = steps.hashes_of(checked, catalog, listing, root, "validate")
+    extracted = steps.extract_files(checked, hashes, root, Workers(execution.jobs), remarks)
+    found = {"missing": whole.missing()}
+    if len(extracted.catalog) or checked.dataset.origin.generated:
+        rows = steps.rows_of(checked, extracted, remarks)
+        measured = extracted.features(probes, rows).computed(np.arange(len(rows)))
+        found |= {"silent": _silent(rows, measured), "size": _odd_sizes(rows, measured)}
+        found["duplicate"] = _duplicates(rows)
+    found = {"unreadable": [*sorted(remarks.bad_files), *remarks.bad_rows], **found}
+    found["metadata"] = catalog.gaps
     problems = [(kind, problem) for kind, each in found.items() for problem in each]
-    return Findings(len(flow.catalog.paths) + len(flow.bad_files), problems)
+    return Findings(len(extracted.catalog) + len(remarks.bad_files), problems)
 
 
-def _named(rows: Rows, places: Any) -> list[str]:
-    return take(rows.ids, np.asarray(places, np.int64)).to_pylist()
-
-
-def _silent(rows: Rows) -> list[Problem]:
-    if list(rows.features) != ["swing"]:
+def _silent(rows: Rows, measured: Columns) -> list[Problem]:
+    if list(measured) != ["swing"]:
         return []
-    places = np.flatnonzero(rows.features["swing"] <= _SILENCE)
-    return [Problem(name, "silent") for name in _named(rows, places)]
+    places = np.flatnonzero(measured["swing"] <= _SILENCE)
+    return [Problem(name, "silent") for name in rows.named(places)]
 
 
-def _odd_sizes(rows: Rows) -> list[Problem]:
-    if list(rows.features) != ["width", "height"]:
+def _odd_sizes(rows: Rows, measured: Columns) -> list[Problem]:
+    if list(measured) != ["width", "height"]:
         return []
-    sizes = np.column_stack(list(rows.features.values()))
+    sizes = np.column_stack(list(measured.values()))
     distinct, counts = np.unique(sizes, axis=0, return_counts=True)
     width, height = usual = distinct[counts.argmax()]
     places = np.flatnonzero((sizes != usual).any(axis=1))
     return [
         Problem(name, f"its size is {w} x {h}, but most are {width} x {height}; see --resize")
-        for name, (w, h) in zip(_named(rows, places), sizes[places], strict=True)
+        for name, (w, h) in zip(rows.named(places), sizes[places], strict=True)
     ]
 
 
@@ -108,7 +113,7 @@ def _duplicates(rows: Rows) -> list[Problem]:
     splits = to_numpy(rows.fields["split"]) if "split" in rows.fields else None
     problems = []
     for same in duplicate_sets(rows.content):
-        first, *others = _named(rows, same)
+        first, *others = rows.named(same)
         where = ""
         if splits is not None:
             parts = sorted(set(map(str, splits[same])))

@@ -1,103 +1,105 @@
-"""A source: the files of a folder or a zip, or one file, as they stood when it was listed."""
+"""What every source has: its files as they stood when it was listed, and a way to read them."""
+
+from __future__ import annotations
 
 import json
 import os
 import posixpath
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
-from xxhash import xxh3_128_digest, xxh3_128_hexdigest
+from xxhash import xxh3_128, xxh3_128_digest
 
 from featmill import limits
-from featmill.errors import BadFile, FeatmillError, cause
-from featmill.sources.readers import FolderReader, Reader, ZipReader
-from featmill.sources.stamps import NO_STAMP, pack, sizes_in, stamp_at
+from featmill.errors import BadFile
+from featmill.sources.reader import FolderReader, Reader
+from featmill.sources.stamps import NO_STAMP, as_rows, stamp_at
+
+if TYPE_CHECKING:
+    import numpy as np
 
 EXPORT_RECORD = ".featmill-export.json"  # names the files that an export wrote beside it
 
-Wanted = Callable[[str], object]
+Wanted = Callable[[str], object]  # whether a file of this name is listed
 
 
 class Source:
-    """`wanted` picks files by name. `outside` are other files that the dataset reads."""
+    """A subclass fills the listing. `outside` are other files that the dataset reads."""
 
-    def __init__(self, location: str, wanted: Wanted, outside: Sequence[str] = ()) -> None:
+    is_zip = False
+    is_one_file = False
+
+    def __init__(self, location: str, reader: Reader, outside: Sequence[str] = ()) -> None:
         self.location = location
-        self.is_zip = location.lower().endswith(".zip") and os.path.isfile(location)
-        self.is_one_file = bool(location) and not self.is_zip and not os.path.isdir(location)
+        self.reader = reader
         self.consulted: dict[str, str] = {}  # the hash of each file read through `read`
         self.steady = True  # whether `signature` vouches for everything read so far
-        self.reader: Reader
-        self._wanted = wanted
-        self._has_exports = False
         self._outside = {path: stamp_at(path) for path in outside}
-        self._paths: list[str] = []
-        self._stamps: list[bytes] = []
-        if self.is_zip:
-            self.reader = ZipReader(location)
-            self._stamps.append(stamp_at(location))
-        elif self.is_one_file:
-            self.reader = FolderReader(os.path.dirname(location))
-            self._paths.append(os.path.basename(location))
-            self._stamps.append(stamp_at(location))
-        else:
-            self.reader = FolderReader(location)
-            if location:  # a generated dataset has none
-                self._walk(location, "", ())
+        self._listed: list[str] = []  # in any order, with the records of exports
+        self._listed_stamps = bytearray()
 
     @cached_property
     def signature(self) -> str:
         """A hash of the listing, which changes whenever a wanted file does."""
-        names = os.fsencode("\0".join(self._paths))
-        return xxh3_128_hexdigest(b"".join([names, *self._stamps, *self._outside.values()]))
-
-    @cached_property
-    def stamps(self) -> dict[str, bytes]:
-        """Each file's stamp. A zip's members all have the zip's."""
-        if not isinstance(self.reader, ZipReader):
-            return dict(zip(self._paths, self._stamps, strict=True))
-        try:
-            members = self.reader.opened[1]
-        except BadFile as error:
-            raise FeatmillError(f"Cannot read {self.location}: {error}.") from None
-        return dict.fromkeys(filter(self._is_listed, members), self._stamps[0])
+        state = xxh3_128(os.fsencode("\0".join(self._listed)))
+        state.update(self._listed_stamps)
+        state.update(b"".join(self._outside.values()))
+        return state.hexdigest()
 
     @cached_property
     def paths(self) -> list[str]:
         """The wanted files, sorted, with `/` between folders."""
-        return sorted(path for path in self.stamps if not path.endswith(EXPORT_RECORD))
+        return sorted(path for path in self._names() if not path.endswith(EXPORT_RECORD))
+
+    @cached_property
+    def stamps(self) -> np.ndarray:
+        """The stamp of each of `paths`: (files, 4)."""
+        import numpy as np
+
+        names = self._listed
+        order = [place for place, path in enumerate(names) if not path.endswith(EXPORT_RECORD)]
+        order.sort(key=names.__getitem__)
+        return as_rows(self._listed_stamps)[np.array(order, int)]
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The bytes in each of `paths`."""
+        return self.stamps[:, 0]
 
     @cached_property
     def exported(self) -> set[str]:
         """The paths that `featmill export` wrote."""
         written: set[str] = set()
-        for path in [path for path in self.stamps if path.endswith(EXPORT_RECORD)]:
+        for path in [path for path in self._names() if path.endswith(EXPORT_RECORD)]:
             with suppress(BadFile, ValueError, TypeError):
-                names = json.loads(self._read(self.reader, path, self.stamps[path]))
+                names = json.loads(self._read(self.reader, path, stamp_at(self.on_disk(path))))
                 written.update(posixpath.join(posixpath.dirname(path), name) for name in names)
         return written
 
-    def has_files(self, exported: bool) -> bool:
-        """Whether anything was listed, with or without counting what `featmill export` wrote."""
-        if exported or not self._has_exports:
-            return bool(self._stamps)
-        return not self.exported.issuperset(self.paths)
+    def places(self, paths: Sequence[str]) -> np.ndarray:
+        """Where each of these listed files is in `paths`."""
+        import numpy as np
 
-    def sizes(self, paths: list[str]) -> list[int]:
-        if isinstance(self.reader, ZipReader):
-            members = self.reader.opened[1]
-            return [members[path].file_size for path in paths]
-        return sizes_in(map(self.stamps.__getitem__, paths))
+        return np.fromiter(map(partial(bisect_left, self.paths), paths), np.int64, len(paths))
+
+    def on_disk(self, path: str) -> str:
+        """The file on this machine that holds a listed one."""
+        return os.path.join(self.reader.location, path)
 
     def read(self, path: str) -> bytes:
         """A file of labels or metadata, in the source or `outside`, which the table depends on."""
         if path in self._outside:
             data = self._read(FolderReader(""), path, self._outside[path])
         else:
-            data = self._read(self.reader, path, self.stamps[path])
+            data = self._read(self.reader, path, self.stamps[self.places([path])].tobytes())
         self.consulted[path] = xxh3_128_digest(data).hex()
         return data
+
+    def _names(self) -> list[str]:
+        return self._listed
 
     def _read(self, reader: Reader, path: str, listed: bytes) -> bytes:
         steady, self.steady = self.steady, False
@@ -106,48 +108,18 @@ class Source:
         assert isinstance(data, bytes)
         return data
 
-    def _is_listed(self, member: str) -> bool:
-        *folders, name = member.split("/")
-        wanted = name == EXPORT_RECORD or (name[:1] not in "." and self._wanted(name))
-        return bool(wanted) and not any(map(_is_stray, folders))
 
-    def _walk(self, folder: str, prefix: str, above: tuple[tuple[int, int], ...]) -> None:
-        paths, stamps, wanted = self._paths, self._stamps, self._wanted
-        subfolders = []
-        try:
-            status = os.stat(folder)
-            if (identity := (status.st_dev, status.st_ino)) in above:
-                return  # a link back to a folder above
-            # Through a descriptor, each file's stat does not resolve the whole path again.
-            handle = os.open(folder, os.O_RDONLY) if os.scandir in os.supports_fd else None
-            try:
-                entries: list[os.DirEntry[str]] = list(os.scandir(handle or folder))
-                for entry in entries:
-                    name = entry.name
-                    try:
-                        if entry.is_dir():
-                            subfolders.append(name)
-                            continue
-                        if name == EXPORT_RECORD:
-                            self._has_exports = True
-                        elif name[0] == "." or not wanted(name):
-                            continue
-                        s = entry.stat()
-                        stamps.append(pack(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino))
-                    except OSError:  # a broken link: reading it will name the cause
-                        if name[0] == "." or not wanted(name):
-                            continue
-                        stamps.append(NO_STAMP)
-                    paths.append(prefix + name)
-            finally:
-                if handle is not None:
-                    os.close(handle)
-        except OSError as error:
-            raise FeatmillError(f"Cannot list the folder {folder}: {cause(error)}.") from None
-        for name in subfolders:
-            if not _is_stray(name):
-                self._walk(os.path.join(folder, name), f"{prefix}{name}/", (*above, identity))
+class Files(Source):
+    """Files that are named one by one, below `folder`. A generated dataset has none."""
+
+    def __init__(self, names: Sequence[str], folder: str = "", outside: Sequence[str] = ()) -> None:
+        self.is_one_file = len(names) == 1
+        location = os.path.join(folder, names[0]) if self.is_one_file else folder
+        super().__init__(location, FolderReader(folder), outside)
+        for name in dict.fromkeys(names):
+            self._listed.append(name)
+            self._listed_stamps += stamp_at(self.on_disk(name))
 
 
-def _is_stray(folder: str) -> bool:
+def is_stray(folder: str) -> bool:
     return folder.startswith(".") or folder in ("__MACOSX", "__pycache__", "lost+found")

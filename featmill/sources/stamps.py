@@ -1,9 +1,14 @@
 """A file's stamp: its size, mtime, ctime and inode. While the stamp stands, so does the content."""
 
+from __future__ import annotations
+
 import os
 import struct
 import time
-from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _FIELDS = struct.Struct("<qqqQ")
 NO_STAMP = bytes(_FIELDS.size)
@@ -24,8 +29,11 @@ def stamp_at(path: str) -> bytes:
         return NO_STAMP
 
 
-def sizes_in(stamps: Iterable[bytes]) -> list[int]:
-    return [fields[0] for fields in _FIELDS.iter_unpack(b"".join(stamps))]
+def as_rows(stamps: bytes | bytearray) -> np.ndarray:
+    """Stamps that lie end to end, as uint64 (stamps, 4)."""
+    import numpy as np
+
+    return np.frombuffer(stamps, "<u8").reshape(-1, 4)
 
 
 def trusted_stamp(status: os.stat_result) -> bytes:

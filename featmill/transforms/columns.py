@@ -1,62 +1,68 @@
 """Imputing, outlier removal, one-hot encoding and scaling, in that order.
 
 Each learns from training rows alone. What it learns is plain JSON, `fitted`, which the table
-stores and `apply` uses again on new rows.
+stores and `transformed` applies, to its own rows and to new ones.
 """
 
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from featmill import limits
-from featmill.arrow import Columns, codes, take
+from featmill.arrow import Columns, codes
 from featmill.errors import FeatmillError
+from featmill.transforms.features import Features
 from featmill.transforms.fitting import Fitting
+from featmill.transforms.moments import moments_of
 
 Fitted = dict[str, Any]
 _MOST_CELLS = 2_000_000_000  # of a one-hot encoding
 
 
-def fit(
-    features: Columns, training: np.ndarray, settings: Fitting
-) -> tuple[Columns, np.ndarray, Fitted]:
-    """The transformed features of the rows that are kept, their positions, and what was learnt."""
-    fitted: Fitted = {"inputs": list(features)}
-    kept = np.arange(len(training))
-    missing: dict[str, np.ndarray] = {}
+def fit(features: Features, training: np.ndarray, settings: Fitting) -> tuple[np.ndarray, Fitted]:
+    """The positions of the rows that are kept, and what was learnt. `training` is a mask."""
+    fitted: Fitted = {"inputs": features.names}
+    kept, rows, numeric = (
+        np.arange(len(training)),
+        np.flatnonzero(training),
+        _numeric(features.held),
+    )
+
+    def so_far(rows: np.ndarray) -> Iterator[Columns]:
+        return (_numeric(transformed(chunk, fitted)) for chunk in features.in_chunks(rows))
+
     if settings.impute != "none":
-        missing = {n: gaps for n, c in _numeric(features).items() if (gaps := np.isnan(c)).any()}
-        fitted["impute"] = {n: _median(n, c[training]) for n, c in _numeric(features).items()}
-        features = _imputed(features, fitted["impute"])
-    if settings.outliers != "none":
-        rows = slice(None) if training.all() else training
-        spreads = {n: _spread(c[rows], "standard") for n, c in _numeric(features).items()}
-        fitted["outliers"] = spreads
-        far = np.zeros(len(training), bool)
-        for column in _scaled({n: features[n] for n in spreads}, spreads).values():
-            far |= np.abs(column) >= settings.outliers
-        kept = np.flatnonzero(~(far & training))
-        features, training = {n: take(c, kept) for n, c in features.items()}, training[kept]
-        if not training.any():
+        fitted["impute"] = {name: _median(name, column[rows]) for name, column in numeric.items()}
+    if settings.outliers != "none" and _numeric(features.at(rows[:1])):
+        spreads = fitted["outliers"] = _spreads(so_far(rows), "standard")
+        far = np.concatenate([_far(c, spreads, float(settings.outliers)) for c in so_far(rows)])
+        kept, rows = np.delete(kept, rows[far]), rows[~far]
+        if not len(rows):
             raise FeatmillError(f"--outliers {settings.outliers:g} removes every training row.")
-    if missing:
-        fitted["imputed"] = {n: np.flatnonzero(gaps[kept]).tolist() for n, gaps in missing.items()}
-    if texts := [name for name in features if not isinstance(features[name], np.ndarray)]:
-        fitted["one_hot"] = {name: _categories(name, features[name], training) for name in texts}
-        features = _encoded(features, fitted["one_hot"])
+    if settings.impute != "none":
+        gaps = {name: np.flatnonzero(np.isnan(column)[kept]) for name, column in numeric.items()}
+        if imputed := {name: places.tolist() for name, places in gaps.items() if len(places)}:
+            fitted["imputed"] = imputed
+    if texts := {name: column for name, column in features.held.items() if name not in numeric}:
+        fitted["one_hot"] = {name: _categories(name, texts[name], rows) for name in texts}
     if settings.scale != "none":
-        fitted["scale"] = {n: _spread(c[training], settings.scale) for n, c in features.items()}
-        features = _scaled(features, fitted["scale"])
-    return features, kept, fitted
+        fitted["scale"] = _spreads(so_far(rows), settings.scale)
+    return kept, fitted
+
+
+def transformed(features: Columns, fitted: Fitted) -> Columns:
+    """Any rows, be they the table's or new ones, as a build gives them."""
+    features = {name: features[name] for name in fitted["inputs"]}
+    features = _imputed(features, fitted.get("impute", {}))
+    return _scaled(_encoded(features, fitted.get("one_hot", {})), fitted.get("scale", {}))
 
 
 def apply(features: Columns, fitted: Fitted) -> np.ndarray:
-    """New rows, transformed as the table's were: float64, (rows, features)."""
-    features = _imputed(
-        {name: features[name] for name in fitted["inputs"]}, fitted.get("impute", {})
-    )
-    features = _scaled(_encoded(features, fitted.get("one_hot", {})), fitted.get("scale", {}))
-    matrix = stacked(list(features.values()))
+    """`transformed`, and then through each PCA that the table has been: (rows, features)."""
+    matrix = stacked(list(transformed(features, fitted).values()))
     for projection in fitted.get("projections", []):
         matrix = projected(matrix, projection)
     return matrix
@@ -76,7 +82,7 @@ def refit(
         features[name][gaps] = np.nan
         features[name][gaps] = _median(name, features[name][rows])
     if "scale" in fitted:
-        features = _scaled(features, {n: _spread(c[rows], scale) for n, c in features.items()})
+        features = _scaled(features, _spreads([{n: c[rows] for n, c in features.items()}], scale))
     return stacked(list(features.values()))
 
 
@@ -110,16 +116,20 @@ def _imputed(features: Columns, medians: dict[str, float]) -> Columns:
     }
 
 
-def _spread(values: np.ndarray, method: str) -> list[float]:
-    """The offset and divisor of a column. The divisor of a constant one is 0."""
-    values = values.astype(np.float64, copy=False)
-    low, high = float(values.min()), float(values.max())
-    if high - low > 1e308:
-        raise FeatmillError(f"A column's range, {low:g} to {high:g}, is too wide to scale.")
-    if method == "minmax" or low == high:
-        return [low, high - low]
-    unit = 2.0 ** (np.frexp(max(high, -low))[1] - 1)  # exact, and the squares cannot overflow
-    return [float((values / unit).mean() * unit), float((values / unit).std() * unit)]
+def _spreads(chunks: Iterable[Columns], method: str) -> dict[str, list[float]]:
+    """Each column's offset and divisor. The divisor of a constant one is 0."""
+    first = next(chunks := iter(chunks))
+    low, high, mean, deviation = moments_of(each.values() for each in chain([first], chunks))
+    if len(wide := np.flatnonzero(high / 2 - low / 2 > 1e308 / 2)):
+        span = f"{low[wide[0]]:g} to {high[wide[0]]:g}"
+        raise FeatmillError(f"The range of {list(first)[wide[0]]}, {span}, is too wide to scale.")
+    spreads = np.where((low == high) | (method == "minmax"), [low, high - low], [mean, deviation])
+    return dict(zip(first, spreads.T.tolist(), strict=True))
+
+
+def _far(features: Columns, spreads: dict[str, list[float]], most: float) -> np.ndarray:
+    """Whether each row has a feature this many deviations from its mean."""
+    return reduce(np.logical_or, (np.abs(z) >= most for z in _scaled(features, spreads).values()))
 
 
 def _scaled(features: Columns, spreads: dict[str, list[float]]) -> Columns:
@@ -134,7 +144,7 @@ def _scaled(features: Columns, spreads: dict[str, list[float]]) -> Columns:
 def _categories(name: str, column: Any, training: np.ndarray) -> list[str]:
     numbers, values = codes(column)
     seen = [values[number] for number in np.flatnonzero(np.bincount(numbers[training] + 1)[1:])]
-    if len(seen) > limits.COLUMNS or len(seen) * len(training) > _MOST_CELLS:
+    if len(seen) > limits.COLUMNS or len(seen) * len(column) > _MOST_CELLS:
         raise FeatmillError(
             f"{name} has {len(seen):,} different values, too many to encode as a column each. "
             "Leave it out of --columns."

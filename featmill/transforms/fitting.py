@@ -32,4 +32,5 @@ class Fitting(Imputing):
         choice("none", "minmax", "standard"),
         "none|minmax|standard",
         "Scale each feature, as fitted on the training rows.",
+        varies=True,
     )

@@ -6,6 +6,6 @@ the user's files and modules meanwhile.
 """
 
 from featmill.usercode.declared import featurizer
-from featmill.usercode.resolving import resolve
+from featmill.usercode.resolving import identity_of, resolve
 
-__all__ = ["featurizer", "resolve"]
+__all__ = ["featurizer", "identity_of", "resolve"]

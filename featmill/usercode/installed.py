@@ -13,7 +13,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from featmill.fingerprints import package_digest
+from featmill.codebase import package_digest
 
 _ROOTS = tuple(
     os.path.join(os.path.realpath(folder), "")

@@ -1,11 +1,14 @@
 """A user's function as a featurizer."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import numpy as np
+
 from featmill.arrow import Columns
+from featmill.blocks.rowtype import RowType
+from featmill.blocks.step import Result
 from featmill.errors import BadFile
 from featmill.featurizers.base import Featurizer
 from featmill.usercode import results
@@ -20,34 +23,20 @@ class OwnFeaturizer(Featurizer):
     title: str = field()
     digest: str | None = field()
     why_uncached: str = field()
+    identity: str = field()  # tells it from another function of the same name
     program: Program = field(repr=False)
 
-    def compute(self, items: Sequence[Any]) -> list[bytes | BadFile]:
+    def compute(self, items: Sequence[Any]) -> list[Result]:
         return self.program.compute(items)
-
-    def block(self, item: Any) -> bytes:
-        [block] = self.compute([item])
-        if isinstance(block, BadFile):
-            raise block
-        return block
 
     def fingerprint(self) -> str | None:
         return self.digest
 
-    def tag(self) -> str:
-        return re.sub(r"\W", "", self.title.rpartition(":")[2], flags=re.ASCII)[:24] or "own"
+    def columns(self, rows: np.ndarray) -> Columns:
+        return results.columns(rows)
 
-    def columns(self, layout: str) -> Sequence[str]:
-        return results.columns(layout)
-
-    def mismatch(self, layout: str, usual: str) -> str:
-        return f"{self.title} gave {results.difference(layout, usual)} most files"
-
-    def mismatches(self, blocks: Sequence[bytes]) -> dict[int, str]:
-        return super().mismatches(results.in_one_order(blocks))
-
-    def gather(self, blocks: Sequence[bytes]) -> Columns:
-        return super().gather(results.in_one_order(blocks))
+    def mismatch(self, own: RowType, usual: RowType) -> BadFile:
+        return results.mismatch(self.title, own.fields, usual.fields, "most files")
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from featmill.blocks.step import Result, Uncached
 from featmill.errors import BadFile, FeaturizerFailed, UsageError
-from featmill.featurizers.base import Uncached
 from featmill.usercode import results
 from featmill.usercode.declared import Declared
 from featmill.usercode.modules import Modules
@@ -55,7 +55,7 @@ class Program:
     def __hash__(self) -> int:
         return hash(self.token)
 
-    def compute(self, items: Sequence[Any]) -> list[bytes | BadFile]:
+    def compute(self, items: Sequence[Any]) -> list[Result]:
         return _copy_in_this_process(self).compute(items)
 
 
@@ -82,9 +82,9 @@ class _Copy:
         self._watch = Watch(program.declared, program.lines)
         self._known: set[str] = set()  # the modules that came with the snapshot
         self._batches = 0
-        self._first: tuple[Any, bytes] | None = None
+        self._first: tuple[Any, np.ndarray] | None = None
 
-    def compute(self, items: Sequence[Any]) -> list[bytes | BadFile]:
+    def compute(self, items: Sequence[Any]) -> list[Result]:
         program, watch = self._program, self._watch
         try:
             if self._function is None:
@@ -125,17 +125,17 @@ class _Copy:
             self._modules.by_name.update(modules)
             self._function, self._known = function, set(modules)
 
-    def _blocks(self, items: Sequence[Any]) -> list[bytes | BadFile]:
+    def _blocks(self, items: Sequence[Any]) -> list[Result]:
         self._batches += 1
         checking = self._batches <= _CHECKED_BATCHES and not self._program.doubted
         before = self._state() if checking else ""
         blocks = [self._block(item) for item in items]
         if checking:
-            good = ((i, b) for i, b in zip(items, blocks, strict=True) if isinstance(b, bytes))
+            good = ((i, b) for i, b in zip(items, blocks, strict=True) if isinstance(b, np.ndarray))
             self._first = self._first or next(good, None)
             # A memo changes the state too, but not the answer.
             changed = self._first and self._state() != before
-            if self._first and changed and self._block(self._first[0]) != self._first[1]:
+            if self._first and changed and not self._gives(*self._first):
                 self._watch.reason = self._watch.reason or (
                     "it keeps something from one call to the next that changes its result."
                 )
@@ -143,23 +143,26 @@ class _Copy:
             self._first = None
         return blocks
 
+    def _gives(self, item: Any, block: np.ndarray) -> bool:
+        again = self._block(item)
+        return isinstance(again, np.ndarray) and (again.dtype, again.tobytes()) == (
+            block.dtype,
+            block.tobytes(),
+        )
+
     def _state(self) -> str:
         return Reach(self._function, "", [self._program.working_folder]).digest
 
-    def _block(self, item: Any) -> bytes | BadFile:
+    def _block(self, item: Any) -> Result:
         try:
-            if self._program.kind == "audio":
-                rows = [self._row(item.signal(), item.rate)]
-            else:
-                rows = [self._row(image.astype(np.float64)) for image in item]
-            return results.block_of(rows, self._program.title)
+            return results.block_of(self._call, item, self._program.kind, self._program.title)
         except BadFile as error:
             return error
 
-    def _row(self, *arguments: Any) -> results.Row:
+    def _call(self, *arguments: Any) -> Any:
         title = self._program.title
         try:
-            result = self._watch.call(self._function, *arguments)
+            return self._watch.call(self._function, *arguments)
         except KeyboardInterrupt:
             raise
         except BadFile as error:  # the user's way to refuse one file
@@ -167,7 +170,6 @@ class _Copy:
         except BaseException as error:
             trace = users_traceback(error, self._program.lines)
             raise FeaturizerFailed(f"{title} failed on this file.\n{trace}") from None
-        return results.row_of(result, title)
 
 
 _copy_in_this_process = lru_cache(maxsize=16)(_Copy)
@@ -180,9 +182,5 @@ def _working_folder() -> str | None:
         return None
 
 
-def _unkept(block: bytes | BadFile, reason: str) -> bytes | BadFile:
-    if isinstance(block, BadFile):
-        return block
-    unkept = Uncached(block)
-    unkept.reason = reason
-    return unkept
+def _unkept(result: Result, reason: str) -> Result:
+    return Uncached(result, reason) if isinstance(result, np.ndarray) else result

@@ -11,8 +11,9 @@ from importlib.machinery import PathFinder
 from types import FunctionType
 from typing import Any
 
+from featmill.codebase import code_digest
 from featmill.errors import FeatmillError, UsageError
-from featmill.fingerprints import code_digest, digest
+from featmill.fingerprints import digest
 from featmill.messages import listed, say
 from featmill.usercode import introspection
 from featmill.usercode.declared import Declared
@@ -54,6 +55,13 @@ def resolve(given: Any, kind: str) -> OwnFeaturizer:
             function = renewed(given, reach)
         reach = Reach(function, title, [home, os.getcwd()])
         return _featurizer(function, reach, title, kind, modules)
+
+
+def identity_of(value: Any) -> str:
+    """Tells one of the user's objects from another, by its code and values, wherever they lie."""
+    scope = getattr(sys.modules.get(type(value).__module__), "__dict__", {})
+    home = introspection.folder_of(scope) or os.getcwd()
+    return Reach(value, "", [home, os.getcwd()]).digest
 
 
 def _from_file(given: str, kind: str) -> OwnFeaturizer:
@@ -116,7 +124,7 @@ def _featurizer(
         files if declared.roots else reach.paths,
         libraries,
         kind,
-        code_digest(__name__),
+        code_digest("featmill.usercode.results"),
     )
     folders = [each for each in [*modules.folders, *sys.path] if not _is_installed_folder(each)]
     program = Program(
@@ -131,7 +139,14 @@ def _featurizer(
         doubted=bool(doubts),
     )
     made = UnsendableFeaturizer if isinstance(snapshot, Original) else OwnFeaturizer
-    return made(title, None if doubts else fingerprint, doubts[0] if doubts else "", program)
+    why = doubts[0] if doubts else ""
+    return made(
+        title=title,
+        digest=None if doubts else fingerprint,
+        why_uncached=why,
+        identity=reach.digest,
+        program=program,
+    )
 
 
 def _is_installed_folder(folder: str) -> bool:

@@ -1,27 +1,29 @@
 """The dicts that a user's function returns, as blocks.
 
-The layout is JSON: each key, with the size of its array, or null for one number.
+A row is a record, with a field for each key.
 """
 
-import json
 import numbers
 import reprlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from featmill import limits
+from featmill.arrow import Columns
+from featmill.blocks.rowtype import RowType
 from featmill.errors import BadFile, FeaturizerFailed
-from featmill.featurizers.base import pack, unpack
+from featmill.featurizers.base import named_columns
 from featmill.messages import listed
 
 Row = dict[str, np.ndarray]
+Shapes = dict[str, tuple[int, ...]]
 
 
-def row_of(result: Any, title: str) -> Row:
+def _row_of(result: Any, title: str) -> Row:
     """One result, checked and copied: the function may fill the same dict or array again."""
     if not hasattr(result, "items") or not len(result):
         raise FeaturizerFailed(
@@ -42,62 +44,54 @@ def row_of(result: Any, title: str) -> Row:
             raise BadFile(f"{title} gave {fault} for {key!r}")
         if not values.size:
             raise BadFile(f"{title} gave an empty array for {key!r}")
-        row[key] = values
+        row[key] = values.ravel() if values.ndim else values
     return row
 
 
-def block_of(rows: Sequence[Row], title: str) -> bytes:
+def block_of(call: Callable[..., Any], item: Any, kind: str, title: str) -> np.ndarray:
+    """`call` is the function, which gets its own copy of each part of the decoded file."""
+    if kind == "audio":
+        rows = [_row_of(call(item.signal(), item.rate), title)]
+    else:
+        rows = [_row_of(call(image.astype(np.float64)), title) for image in item]
     if not rows:
         raise BadFile("it holds no images")
-    sizes = [{key: v.size if v.ndim else None for key, v in row.items()} for row in rows]
-    if (width := sum(size or 1 for size in sizes[0].values())) > limits.COLUMNS:
+    shapes = [{key: values.shape for key, values in row.items()} for row in rows]
+    if (width := sum(values.size for values in rows[0].values())) > limits.COLUMNS:
         raise BadFile(f"{title} gave {width:,} columns, and the limit is {limits.COLUMNS:,}")
-    layout = json.dumps(sizes[0], separators=(",", ":"))
-    for number, other in enumerate(sizes):
-        if other != sizes[0]:
-            found = difference(json.dumps(other), layout)
-            raise BadFile(f"for image {number:,}, {title} gave {found} the first")
-    if len(set(names := columns(layout))) < len(names):
-        twice = Counter(names).most_common(1)[0][0]
-        raise FeaturizerFailed(f"{title} gives two columns the name {twice!r}. Rename a key.")
-    return pack(np.array([np.concatenate([r[k].ravel() for k in rows[0]]) for r in rows]), layout)
+    for number, other in enumerate(shapes):
+        if other != shapes[0]:
+            raise mismatch(f"for image {number:,}, {title}", other, shapes[0], "the first")
+    values = np.concatenate([row[key] for row in rows for key in rows[0]], axis=None)
+    return values.view(_record(tuple(shapes[0].items()), title))
+
+
+def columns(rows: np.ndarray) -> Columns:
+    """A column for each number: `rms`, or `band_0`, `band_1` and so on."""
+    found: Columns = {}
+    for key, shape in RowType.of(rows).fields.items():
+        found |= named_columns(_names(key, shape), rows[key])
+    return found
+
+
+def mismatch(who: str, own: Shapes, usual: Shapes, others: str) -> BadFile:
+    if own.keys() != usual.keys():
+        return BadFile(f"{who} gave the keys {listed(own)}, but {listed(usual)} for {others}")
+    key = next(key for key in own if own[key] != usual[key])
+    gave, wanted = (f"an array of {s[key][0]:,}" if s[key] else "one number" for s in (own, usual))
+    return BadFile(f"{who} gave {gave} for {key!r}, but {wanted} for {others}")
 
 
 @lru_cache(maxsize=16)
-def columns(layout: str) -> tuple[str, ...]:
-    return tuple(
-        name
-        for key, size in json.loads(layout).items()
-        for name in ([key] if size is None else [f"{key}_{n}" for n in range(size)])
-    )
+def _record(shapes: tuple[tuple[str, tuple[int, ...]], ...], title: str) -> np.dtype:
+    names = Counter(name for key, shape in shapes for name in _names(key, shape))
+    if twice := [name for name, count in names.items() if count > 1]:
+        raise FeaturizerFailed(f"{title} gives two columns the name {twice[0]!r}. Rename a key.")
+    return np.dtype([(key, np.float64, shape) for key, shape in shapes])
 
 
-def difference(layout: str, usual: str) -> str:
-    """`the keys a, but b for`, to be followed by those who have the usual layout."""
-    own, others = json.loads(layout), json.loads(usual)
-    if own.keys() != others.keys():
-        return f"the keys {listed(own)}, but {listed(others)} for"
-    key = next((key for key in own if own[key] != others[key]), next(iter(own)))
-    return f"{_amount(own[key])} for {key!r}, but {_amount(others[key])} for"
-
-
-def in_one_order(blocks: Sequence[bytes]) -> Sequence[bytes]:
-    """The blocks with their keys sorted, if the function did not always give them in one order."""
-    heads = {block[: block.index(10)] for block in blocks}
-    return blocks if len(heads) < 2 else [_sorted(block) for block in blocks]
-
-
-def _sorted(block: bytes) -> bytes:
-    values, layout = unpack([block])
-    ordered = json.dumps(json.loads(layout), separators=(",", ":"), sort_keys=True)
-    if ordered == layout:
-        return block
-    places = {name: place for place, name in enumerate(columns(layout))}
-    return pack(values.reshape(-1, len(places))[:, [places[n] for n in columns(ordered)]], ordered)
-
-
-def _amount(size: int | None) -> str:
-    return "one number" if size is None else f"an array of {size:,}"
+def _names(key: str, shape: tuple[int, ...]) -> list[str]:
+    return [f"{key}_{number}" for number in range(shape[0])] if shape else [key]
 
 
 def _numbers(value: Any) -> np.ndarray | None:

@@ -12,7 +12,7 @@ import pytest
 import featmill
 from featmill.featurizers.mfcc import Mfcc
 from featmill.pipeline import builder
-from featmill.sources import readers, stamps
+from featmill.sources import reader, stamps
 from tests.making import (
     ROOT,
     encoded,
@@ -43,9 +43,9 @@ def corpus():
 
 def assert_computes(count, source="corpus", **options):
     built = builder.build("audio-mnist", source, options)
-    ((path, data),) = built.tables.items()
+    (path,) = built.tables.values()
     assert built.report["computed"] == count
-    assert path.read_bytes() == data == fresh_bytes("audio-mnist", source, **options)
+    assert path.read_bytes() == fresh_bytes("audio-mnist", source, **options)
 
 
 def edit_keeping_size_and_mtime(path=FIRST, seed=200):
@@ -135,7 +135,7 @@ def test_edit_within_one_clock_tick_is_seen(monkeypatch):
         return stamps._FIELDS.pack(size, 1, 1, inode)
 
     monkeypatch.setattr(stamps, "pack", frozen)
-    monkeypatch.setattr("featmill.sources.source.pack", frozen)
+    monkeypatch.setattr("featmill.sources.folder.pack", frozen)
     monkeypatch.setattr(stamps, "_TICK_NS", 10**12)
     report("audio-mnist", spoken_digits())
     edit_keeping_size_and_mtime()
@@ -146,7 +146,7 @@ def test_edit_within_one_clock_tick_is_seen(monkeypatch):
 def test_edit_while_the_build_runs_is_seen(monkeypatch, moment):
     spoken_digits()
     settle()
-    owner, name = (readers.FolderReader, "read") if "before" in moment else (Mfcc, "compute")
+    owner, name = (reader.FolderReader, "read") if "before" in moment else (Mfcc, "compute")
     original = getattr(owner, name)
 
     def editing(*arguments):
@@ -180,20 +180,27 @@ def test_changed_code_or_library_recomputes_only_what_it_decides(corpus):
         command = [sys.executable, "-m", "featmill", "build", "audio-mnist", corpus, "--json"]
         return json.loads(subprocess.check_output(command, cwd="copy"))["computed"]
 
-    def append(module):
-        with open(f"copy/featmill/{module}.py", "a") as file:
-            file.write("# edited\n")
+    def edit(module, old, new):
+        path = Path(f"copy/featmill/{module}.py")
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
 
-    for module in (
-        "datasets/audio_mnist",
-        "usercode/own",
-        "splits/assignment",
-        "featurizers/pixels",
-    ):
-        append(module)
+    edit("datasets/audio_mnist", "len(names) > 10", "len(names) > 11")
+    edit("splits/assignment", "def sample(", "UNUSED = 1\n\n\ndef sample(")
+    edit("featurizers/pixels", "return images", "return images + 0")
     put("copy/pillow-99.dist-info/METADATA", "Version: 99")
     assert computed() == 0
-    append("featurizers/pooling_kernel")
+    edit("featurizers/pooling_kernel", "# in log energy", "# a reworded comment")
+    edit("featurizers/pooling", "How frames become one row.", "Reworded help.")
+    edit("featurizers/mfcc", "Every coefficient is", "A reworded docstring: each one is")
+    edit("formats/base", '"empty file"', '"a reworded error"')
+    edit("formats/audio/wav", "the header promises {size:,}", "a reworded {sized(size)}")
+    edit(
+        "formats/audio/wav", "import BadFile", "import BadFile\nfrom featmill.messages import sized"
+    )
+    edit("errors", "which `featmill validate` lists", "reworded")
+    assert computed() == 0
+    edit("featurizers/pooling_kernel", "LOUDNESS_POWER = 0.25", "LOUDNESS_POWER = 0.3")
     assert computed() == 21
     put("copy/soxr-99.dist-info/METADATA", "Version: 99")
     assert computed() == 21

@@ -108,7 +108,7 @@ class History(RuleBasedStateMachine):
                 builder.build("audio-mnist", self.source, options | {"cache_dir": self.cache})
             return
         built = builder.build("audio-mnist", self.source, options | {"cache_dir": self.cache})
-        assert [path.read_bytes() for path in built.tables] == [expected]
+        assert [path.read_bytes() for path in built.tables.values()] == [expected]
         contents = [path.read_bytes() for path in self.source.rglob("*.wav")]
         needed = [(content, options.get("pool")) for content in contents if content != b"broken"]
         assert built.report["computed"] <= sum(each not in self.cached for each in needed)

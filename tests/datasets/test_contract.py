@@ -14,7 +14,7 @@ import pytest
 import featmill
 from benchmarks import inputs
 from featmill import datasets
-from featmill.pipeline.plan import rebuild_command
+from featmill.pipeline.recipes import rebuild_command
 from tests.making import built_bytes, fresh_bytes, invoke, put, report, settle, spoken_digits
 
 

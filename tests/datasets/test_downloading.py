@@ -247,7 +247,7 @@ def test_unwritable_place_is_a_message(server):
 def test_other_datasets_say_where_to_get_them(server):
     result = run(server, "spotify")
     assert result.exit_code == 2
-    assert fetch.datasets.dataset_named("spotify").obtain in result.stderr
+    assert fetch.datasets.dataset_named("spotify").origin.obtain in result.stderr
 
 
 def test_unknown_dataset_and_malformed_mirror_are_wrong_calls(server):

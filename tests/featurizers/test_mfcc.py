@@ -11,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import featmill
-from featmill.featurizers.base import unpack
 from featmill.featurizers.mfcc import Mfcc
 from featmill.formats.audio import recording
 from featmill.formats.audio.recording import Recording
@@ -30,7 +29,7 @@ def reference_frames(data, rate=48_000, filters=40, fft_size=2048):
 def ours(*files, **settings):
     mfcc = Mfcc(**settings)
     blocks = mfcc.compute([Recording(data, mfcc.sample_rate) for data in files])
-    return unpack(blocks)[0].reshape(len(files), -1)
+    return np.array(blocks).reshape(len(files), -1)
 
 
 def assert_matches(data):

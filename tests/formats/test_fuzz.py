@@ -15,7 +15,8 @@ from PIL import Image
 
 from featmill import BadFile, FeatmillError
 from featmill.arrow import from_list
-from featmill.datasets.base import Catalog, Extracted
+from featmill.blocks.packed import Blocks
+from featmill.datasets.catalog import Catalog
 from featmill.datasets.csv import Csv
 from featmill.datasets.discovery.speakers import speaker_fields
 from featmill.featurizers.mfcc import Mfcc
@@ -59,7 +60,7 @@ def damaged(originals):
 def test_recordings(data):
     with suppress(BadFile):
         (block,) = Mfcc().compute([Recording(data, 48_000)])
-        assert isinstance(block, BadFile) or np.isfinite(np.frombuffer(block[-160:], "f")).all()
+        assert isinstance(block, BadFile) or np.isfinite(block).all()
 
 
 @pytest.mark.parametrize("stacks", [False, True])
@@ -88,9 +89,9 @@ def test_images(data, stacks):
 @given(damaged([each.encode() if isinstance(each, str) else each for each in SAVED.values()]))
 def test_delimited_text(data):
     with suppress(FeatmillError):
-        block = Csv().decoder()(data, "").to_bytes()
-        rows = Csv().rows(Catalog(["t"], ["t"]), Extracted([], {}, [block], [], []))
-        assert all(np.isfinite(column).all() for column in rows.features.values())
+        block = Csv().decoder()(data, "").to_block()
+        rows = Csv().rows(Catalog.of(["t"], ["t"]), None, Blocks.of([block]))
+        assert all(np.isfinite(column).all() for column in rows.columns.values())
 
 
 @settings(max_examples=300)

@@ -23,7 +23,7 @@ def test_kernel_is_compiled_once_and_again_after_damage(monkeypatch, tmp_path):
         return subprocess.check_output([sys.executable, "-c", SLOPES], cwd=ROOT, text=True).split()
 
     assert [call(), call()] == [["1.0", "True"], ["1.0", "False"]]
-    (path,) = Path("featmill-kernels").iterdir()
+    (path,) = Path("featmill-kernels").glob("*.kernel")
     path.write_bytes(path.read_bytes()[:-1])
     assert call() == ["1.0", "True"]
 

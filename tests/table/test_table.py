@@ -150,3 +150,26 @@ def test_opening_by_name_replays_only_what_was_asked_and_keeps_the_last_table():
     assert len(featmill.load("audio-mnist", mfcc=5).features) == 5
     last = featmill.load("audio-mnist").recipe
     assert (last["mfcc"], last["split"], last["label"]) == (13, "speaker", "digit")
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        ("a;b\n1.500;4\n", [1500, 4]),
+        ("a;b\n1.500;4,5\n", [1500, 4.5]),
+        ("a,b\n1.500,4\n", [1500, 4]),
+        ("a,b\n1.500,4.5\n", [1.5, 4.5]),
+    ],
+)
+def test_new_rows_have_the_tables_decimal_mark_unless_they_show_another(new, expected):
+    table = featmill.build("csv", put("t.csv", "a;b\n1.500;2,25\n2.500;3,5\n"), split="none")
+    assert table.xy()[0].tolist() == [[1500, 2.25], [2500, 3.5]]
+    assert table.featurize(put("new.csv", new)).tolist() == [expected]
+
+
+def test_new_files_keep_their_order_and_their_repeats():
+    table = featmill.build("csv", put("t.csv", "a,b\n1,x\n2,y\n"), split="none", columns="a,b")
+    files = [put("z.csv", "b,a\ny,7\nx,8\n"), put("a.csv", "a,b\n9,w\n"), "z.csv"]
+    names, rows = table.featurize_named(files)
+    assert names == ["z.csv:0", "z.csv:1", "a.csv:0", "z.csv:0", "z.csv:1"]
+    assert rows.tolist() == [[7, 0, 1], [8, 1, 0], [9, 0, 0], [7, 0, 1], [8, 1, 0]]

@@ -5,6 +5,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import featmill
+from featmill.transforms.moments import moments_of
 from tests.making import put
 
 
@@ -62,3 +63,11 @@ def test_one_hot_knows_only_the_training_categories():
     table = featmill.build("csv", source, columns="colour,size")
     assert table.features == ["colour_blue", "colour_red", "size"]
     assert table.xy("testing")[0].tolist() == [[0, 0, 3], [0, 1, 4]]
+
+
+@pytest.mark.parametrize("size", [1e-300, 1, 1e300])
+def test_moments_of_chunks_are_those_of_the_whole(size):
+    values = np.random.default_rng(0).normal([[1e6], [0], [-3]], [[1], [1e-3], [5]], (3, 1000))
+    found = moments_of(np.array_split(values * size, [1, 400], axis=1))
+    expected = values.min(1), values.max(1), values.mean(1), values.std(1)
+    np.testing.assert_allclose(np.array(found) / size, expected, rtol=1e-9)

@@ -8,8 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from featmill.featurizers.base import unpack
-
 
 class Clip:
     """What a featurizer uses of a recording."""
@@ -28,8 +26,17 @@ def write(path, text):
     Path(path).write_text(textwrap.dedent(text), encoding="utf-8")
 
 
+def result(featurizer, item=None):
+    """Its block for one file, which may be wrapped as uncached. A bad file raises."""
+    [block] = featurizer.compute([Clip() if item is None else item])
+    if isinstance(block, Exception):
+        raise block
+    return block
+
+
 def values(featurizer, item=None):
-    return unpack([featurizer.block(Clip() if item is None else item)])[0].tolist()
+    block = result(featurizer, item)
+    return getattr(block, "block", block).view(np.float64).tolist()
 
 
 def cell(text, scope=None):

@@ -69,7 +69,6 @@ def test_reused_workers_run_each_builds_own_code():
         write(f"{folder}/gain.txt", str(gain))
     script = """
         import os, numpy as np
-        from featmill.featurizers.base import unpack
         from featmill.parallel import as_finished
         from featmill.usercode import resolve
 
@@ -80,8 +79,8 @@ def test_reused_workers_run_each_builds_own_code():
         for folder in ("a", "../b"):
             os.chdir(folder)
             own = resolve("own.py:f", "audio")
-            blocks = as_finished(own.block, [Clip()] * 8, 2, processes=True)
-            rows = unpack(list(blocks))[0].reshape(8, 2)
+            blocks = as_finished(own.compute, [[Clip()]] * 8, 2, processes=True)
+            rows = np.array([result.block for [result] in blocks]).view(float).reshape(8, 2)
             print(set(rows[:, 0].tolist()), os.getpid() in rows[:, 1])
     """
     write("script.py", script)

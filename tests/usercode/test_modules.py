@@ -12,7 +12,7 @@ import pytest
 import featmill
 from featmill.errors import FeatmillError, UsageError
 from featmill.usercode import resolve
-from tests.usercode.conftest import Clip, cell, python, values, write
+from tests.usercode.conftest import cell, python, result, values, write
 
 OWN = "import helper\ndef f(audio, rate): return {'x': helper.gain()}"
 HELPER = "GAIN = 2\ndef gain(): return GAIN"
@@ -97,7 +97,7 @@ def test_value_assigned_to_a_helper_module_counts(importable):
 def test_module_that_a_library_loads_for_the_function_stops_the_caching(importable):
     write("helper.py", HELPER)
     code = "import helper, pkgutil\ndef f(a, r): return {'x': pkgutil.resolve_name('helper').GAIN}"
-    assert "it loads `helper`" in resolve(cell(code), "audio").block(Clip()).reason
+    assert "it loads `helper`" in result(resolve(cell(code), "audio")).reason
 
 
 def test_running_leaves_the_users_objects_alone():
@@ -149,10 +149,10 @@ def test_copy_runs_where_the_users_files_are_not():
         import pickle, types, numpy as np
         clips = [types.SimpleNamespace(rate=1, signal=lambda v=v: np.full(1, v)) for v in (1, 0)]
         block, error = pickle.load(open("sent", "rb")).compute(clips)
-        print(type(block).__name__, np.frombuffer(block[-8:]), error)
+        print(type(block).__name__, block["x"], error)
     """
     printed = python("-c", worker, cwd="worker").stdout
-    assert printed.startswith("bytes [2.] own.py:f failed")
+    assert printed.startswith("ndarray [2.] own.py:f failed")
     assert 'return {"x": C().gain()' in printed
 
 
@@ -195,8 +195,7 @@ def test_file_that_fails_to_load_shows_the_users_line(line):
 def test_title_holds_no_folder(tmp_path):
     write("a b/loud.py", "def loudness(audio, rate): pass")
     featurizer = resolve(f"{tmp_path}/a b/loud.py:loudness", "audio")
-    assert (featurizer.title, featurizer.tag()) == ("loud.py:loudness", "loudness")
-    assert resolve(lambda audio, rate: {}, "audio").tag() == "lambda"
+    assert featurizer.title == "loud.py:loudness"
 
 
 def test_decorator_gives_the_function_back():

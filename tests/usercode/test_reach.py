@@ -6,11 +6,12 @@ import shutil
 import sys
 from importlib import invalidate_caches
 
+import numpy as np
 import pytest
 
-from featmill.featurizers.base import Uncached
+from featmill.blocks.step import Uncached
 from featmill.usercode import resolve
-from tests.usercode.conftest import Clip, cell, python, values, write
+from tests.usercode.conftest import cell, python, result, values, write
 
 F = "def f(audio, rate): return {'x': %s}\n"
 
@@ -82,7 +83,7 @@ def test_ordinary_code_is_cached_by_its_values(made, code):
     assert two.why_uncached == ""
     assert two.fingerprint() == again.fingerprint() != three.fingerprint()
     assert (values(two), values(three)) == ([2], [3])
-    assert type(two.block(Clip())) is bytes
+    assert type(result(two)) is np.ndarray
 
 
 def test_librosa_and_numba_are_cached_and_compiled_anew():
@@ -100,13 +101,13 @@ def test_librosa_and_numba_are_cached_and_compiled_anew():
     after = resolve(scope["f"], "audio")
     assert None is not before.fingerprint() != after.fingerprint()
     assert values(after) == [3]
-    assert type(after.block(Clip())) is bytes
+    assert type(result(after)) is np.ndarray
 
 
 def test_numba_function_in_a_file_is_cached():
     featurizer = from_file("import numba\n@numba.njit\ndef g(): return 2\n" + F % "g()")
     assert featurizer.fingerprint()
-    assert type(featurizer.block(Clip())) is bytes
+    assert type(result(featurizer)) is np.ndarray
 
 
 DOUBTFUL = {
@@ -141,7 +142,7 @@ def test_anything_else_runs_uncached_and_says_why(why, code):
 
 
 def test_result_that_depends_on_earlier_calls_is_not_kept():
-    block = from_cell("SEEN = []\n" + F % "SEEN.append(1) or len(SEEN)").block(Clip())
+    block = result(from_cell("SEEN = []\n" + F % "SEEN.append(1) or len(SEEN)"))
     assert isinstance(block, Uncached)
     assert "from one call to the next" in block.reason
 
@@ -193,7 +194,7 @@ def test_whole_of_each_reached_module_counts_but_no_other_file(code):
     third = from_file(code)
     assert len({None, first.fingerprint(), second.fingerprint(), third.fingerprint()}) == 4
     assert (values(first), values(second)) == ([2], [3])
-    assert type(first.block(Clip())) is bytes
+    assert type(result(first)) is np.ndarray
 
 
 def test_unused_object_in_a_reached_module_does_no_harm():

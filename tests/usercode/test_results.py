@@ -7,25 +7,29 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import featmill
 from featmill.errors import BadFile, FeaturizerFailed
 from featmill.usercode import resolve
-from tests.usercode.conftest import Clip, values, write
+from tests.making import encoded, put
+from tests.usercode.conftest import Clip, result, values, write
 
 
-def giving(result):
-    return resolve(lambda audio, rate: result, "audio")
+def giving(answer):
+    return resolve(lambda audio, rate: answer, "audio")
 
 
-def gathered(featurizer, items):
-    blocks = featurizer.compute(items)
-    assert featurizer.mismatches(blocks) == {}
-    return [(name, column.tolist()) for name, column in featurizer.gather(blocks).items()]
+def gathered(function, levels):
+    """The columns of a table of a recording for each level."""
+    for number, level in enumerate(levels):
+        put(f"clips/{number}.wav", encoded(np.full(100, level, float)))
+    table = featmill.build("audio", "clips", featurizer=function, split="none")
+    return [(name, table.column(name).tolist()) for name in table.features]
 
 
 def test_keys_are_columns_in_their_order_and_arrays_are_numbered():
-    result = {"z é, x": True, "band": np.arange(2), "a": np.float32(0.5), "b": [Fraction(1, 4)]}
+    answer = {"z é, x": True, "band": np.arange(2), "a": np.float32(0.5), "b": [Fraction(1, 4)]}
     expected = [("z é, x", [1]), ("band_0", [0]), ("band_1", [1]), ("a", [0.5]), ("b_0", [0.25])]
-    assert gathered(giving(result), [Clip()]) == expected
+    assert gathered(lambda audio, rate: answer, [0]) == expected
 
 
 def test_keys_in_another_order_go_to_the_same_columns():
@@ -33,7 +37,7 @@ def test_keys_in_another_order_go_to_the_same_columns():
         return {"b": [1, 2], "a": 3} if audio[0] else {"a": 6, "b": [4, 5]}
 
     expected = [("a", [3, 6]), ("b_0", [1, 4]), ("b_1", [2, 5])]
-    assert gathered(resolve(f, "audio"), [Clip(1), Clip(0)]) == expected
+    assert gathered(f, [0.5, 0]) == expected
 
 
 @pytest.mark.parametrize(
@@ -43,16 +47,17 @@ def test_keys_in_another_order_go_to_the_same_columns():
         ({"a": [1, 2]}, "f gave an array of 2 for 'a', but one number for most files"),
     ],
 )
-def test_file_with_other_columns_is_a_misfit(odd, words):
+def test_file_with_other_columns_is_bad(odd, words):
     def f(audio, rate):
         return {"a": 1} if audio[0] else odd
 
-    featurizer = resolve(f, "audio")
-    assert featurizer.mismatches(featurizer.compute([Clip(), Clip(0), Clip()])) == {1: words}
+    with pytest.raises(featmill.FeatmillError) as refusal:
+        gathered(f, [0.5, 0, 0.25])
+    assert refusal.value.problems == [("1.wav", words)]
 
 
 @pytest.mark.parametrize(
-    ("result", "words"),
+    ("answer", "words"),
     [
         (None, "must return a dict"),
         (0.5, "must return a dict"),
@@ -68,9 +73,9 @@ def test_file_with_other_columns_is_a_misfit(odd, words):
         ({"a": [1], "a_0": 1}, "two columns the name 'a_0'"),
     ],
 )
-def test_malformed_result_stops_the_build(result, words):
+def test_malformed_result_stops_the_build(answer, words):
     with pytest.raises(FeaturizerFailed, match=words):
-        giving(result).block(Clip())
+        result(giving(answer))
 
 
 @pytest.mark.parametrize(
@@ -96,7 +101,7 @@ def test_each_image_is_a_row_and_the_function_gets_a_float_copy():
 
     for dtype in (np.uint8, np.float64):
         images = np.full((2, 3, 4), [[[100]], [[7]]], dtype)
-        assert gathered(resolve(f, "image"), [images]) == [("top", [300, 207]), ("height", [3, 3])]
+        assert values(resolve(f, "image"), images) == [300, 3, 207, 3]
         assert images.max() == 100
 
 
@@ -111,7 +116,7 @@ def test_result_that_is_filled_again_for_each_image_is_copied():
 def test_images_of_one_file_must_agree_on_their_keys():
     featurizer = resolve(lambda image: {"ab"[int(image.max())]: 1}, "image")
     with pytest.raises(BadFile, match=r"for image 1, .* the keys b, but a for the first"):
-        featurizer.block(np.arange(2).reshape(2, 1, 1))
+        result(featurizer, np.arange(2).reshape(2, 1, 1))
 
 
 def test_printing_goes_to_standard_error(capfd):
@@ -123,9 +128,9 @@ def test_printing_goes_to_standard_error(capfd):
             return {"x": os.write(1, b"directly")}
     """
     write("own.py", code)
-    resolve("own.py:f", "audio").block(Clip())
-    os.write(1, b"result")
-    assert capfd.readouterr() == ("result", "loading\nrunning\ndirectly")
+    result(resolve("own.py:f", "audio"))
+    os.write(1, b"answer")
+    assert capfd.readouterr() == ("answer", "loading\nrunning\ndirectly")
 
 
 def test_exception_shows_the_users_frames_as_they_were_when_hashed():
@@ -155,7 +160,7 @@ def test_exception_shows_the_users_frames_as_they_were_when_hashed():
 
 def test_exit_is_a_failure_not_the_end_of_the_process():
     with pytest.raises(FeaturizerFailed, match="SystemExit: 0"):
-        resolve(lambda audio, rate: sys.exit(0), "audio").block(Clip())
+        result(resolve(lambda audio, rate: sys.exit(0), "audio"))
 
 
 def test_function_may_refuse_one_file():

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 import soundfile
 
+from featmill.blocks.step import Uncached
 from featmill.errors import UsageError
-from featmill.featurizers.base import Uncached
 from featmill.usercode import resolve
-from tests.usercode.conftest import Clip, cell, values, write
+from tests.usercode.conftest import cell, result, values, write
 
 HEAD = """
 import functools, os, pathlib, pickle, subprocess, sys, tempfile, featmill, soundfile
@@ -74,7 +74,7 @@ def reading(expression, depends=()):
 def test_undeclared_file_stops_the_caching_of_later_blocks_too(expression):
     featurizer = reading(expression)
     for _ in range(3):
-        block = featurizer.block(Clip())
+        block = result(featurizer)
         assert isinstance(block, Uncached)
         assert " files" in block.reason
         assert "depends=" in block.reason
@@ -82,22 +82,22 @@ def test_undeclared_file_stops_the_caching_of_later_blocks_too(expression):
 
 @pytest.mark.parametrize("expression", READS)
 def test_declared_folder_is_cached(expression):
-    assert type(reading(expression, ["files"]).block(Clip())) is bytes
+    assert type(result(reading(expression, ["files"]))) is np.ndarray
 
 
 @pytest.mark.parametrize("expression", WRITES)
 def test_log_or_temporary_file_needs_no_declaration(expression):
-    assert type(reading(expression).block(Clip())) is bytes
+    assert type(result(reading(expression))) is np.ndarray
 
 
 @pytest.mark.parametrize("mode", ["a+", "x"])
 def test_writing_that_can_learn_about_the_file_stops_the_caching(mode):
-    assert "calls.log" in reading(f"written({mode!r})").block(Clip()).reason
+    assert "calls.log" in result(reading(f"written({mode!r})")).reason
 
 
 def test_declaring_one_file_does_not_cover_another():
-    assert type(reading("lazy()", ["files/gain.txt"]).block(Clip())) is bytes
-    assert type(reading("lazy()", ["files/gain.wav"]).block(Clip())) is Uncached
+    assert type(result(reading("lazy()", ["files/gain.txt"]))) is np.ndarray
+    assert type(result(reading("lazy()", ["files/gain.wav"]))) is Uncached
 
 
 def test_what_was_memoised_before_the_build_is_read_again():
@@ -108,7 +108,7 @@ def test_what_was_memoised_before_the_build_is_read_again():
 
 
 def test_another_program_stops_the_caching():
-    block = reading("subprocess.call([sys.executable, '-S', '-c', ''])").block(Clip())
+    block = result(reading("subprocess.call([sys.executable, '-S', '-c', ''])"))
     assert "another program" in block.reason
 
 
@@ -123,17 +123,17 @@ def test_declared_content_is_in_the_fingerprint(depends):
 
 def test_declared_file_edited_during_the_build_is_not_kept():
     featurizer = reading("np.loadtxt('files/gain.txt')", ["files/gain.txt"])
-    assert type(featurizer.block(Clip())) is bytes
+    assert type(result(featurizer)) is np.ndarray
     before = os.stat("files/gain.txt")
     write("files/gain.txt", "3")
     os.utime("files/gain.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert "gain.txt changed during the build" in featurizer.block(Clip()).reason
+    assert "gain.txt changed during the build" in result(featurizer).reason
 
 
 def test_file_added_to_a_declared_folder_during_the_build_is_not_kept():
     featurizer = reading("len(os.listdir('files'))", ["files"])
     write("files/new.txt", "")
-    assert "new.txt changed" in featurizer.block(Clip()).reason
+    assert "new.txt changed" in result(featurizer).reason
 
 
 def test_missing_declared_file_is_a_wrong_call():
@@ -149,7 +149,7 @@ def test_declared_file_may_lie_beside_the_code():
             return {"x": int(pathlib.Path(__file__).resolve().with_name("gain.txt").read_text())}
     """
     write("files/own.py", code)
-    assert type(resolve("files/own.py:f", "audio").block(Clip())) is bytes
+    assert type(result(resolve("files/own.py:f", "audio"))) is np.ndarray
 
 
 def test_relative_path_means_the_builds_folder_in_a_worker_that_is_elsewhere():
@@ -171,7 +171,7 @@ def test_file_read_while_loading_counts_by_the_value_that_it_gave():
 
 
 def test_libraries_own_files_are_fine():
-    assert type(reading("len(pathlib.Path(np.__file__).read_text())").block(Clip())) is bytes
+    assert type(result(reading("len(pathlib.Path(np.__file__).read_text())"))) is np.ndarray
 
 
 def test_files_that_other_threads_open_meanwhile_are_not_the_functions():
@@ -183,11 +183,11 @@ def test_files_that_other_threads_open_meanwhile_are_not_the_functions():
 
     thread = threading.Thread(target=bystander)
     thread.start()
-    block = reading(f"os.write({asked[1]}, b'?') + len(os.read({answered[0]}, 1))").block(Clip())
+    block = result(reading(f"os.write({asked[1]}, b'?') + len(os.read({answered[0]}, 1))"))
     thread.join()
     for descriptor in (*asked, *answered):
         os.close(descriptor)
-    assert type(block) is bytes
+    assert type(block) is np.ndarray
 
 
 @pytest.mark.parametrize(("module", "why"), [("helper", "`helper`"), ("__main__", "`Model`")])
@@ -198,4 +198,4 @@ def test_own_class_in_a_declared_pickle_stops_the_caching(importable, monkeypatc
     monkeypatch.setattr(sys.modules["__main__"], "Model", model, raising=False)
     Path("m").write_bytes(pickle.dumps(model()))
     featurizer = reading("pickle.loads(pathlib.Path('m').read_bytes()).gain()", ["m"])
-    assert why in featurizer.block(Clip()).reason
+    assert why in result(featurizer).reason

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import os
+import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from featmill.datasets.base import Catalog, Dataset, below, is_below
+from featmill.datasets.base import Dataset
+from featmill.datasets.catalog import Catalog
 from featmill.datasets.discovery import layouts
 from featmill.datasets.discovery.layouts import Layout, Values
+from featmill.datasets.discovery.places import below, is_below, nothing_in, only
 from featmill.errors import BadFile, Problem, UnreadableFiles, UsageError, itemised
 from featmill.formats.text import Encoding
 from featmill.messages import listed
@@ -33,23 +37,25 @@ class ClassFolders(Dataset):
 
     def catalog(self, source: Source) -> Catalog:
         if not (paths := self.files(source)):
-            raise self.nothing_in(source)
+            raise nothing_in(source, self)
         roots, describe = self.layout(paths)
-        if root := self.only(roots, source):
+        if root := only(roots, source, self):
             paths = [path for path in paths if is_below(root, path)]
-        kept, ids, described, bad = [], [], [], []
-        for path, name in zip(paths, below(root, paths), strict=True):
+        kept: list[str] = []
+        bad, start = [], len(root) + 1 if root else 0
+        columns: defaultdict[str, list[Any]] = defaultdict(list)
+        for path in paths:
             try:
-                if (values := describe(name)) is not None:
+                if (values := describe(path[start:])) is not None:
+                    _add_row(columns, values, len(kept))
                     kept.append(path)
-                    ids.append(name)
-                    described.append(values)
             except BadFile as error:
-                bad.append(Problem(name, str(error)))
+                bad.append(Problem(path[start:], str(error)))
         if not kept:
             unusable = UnreadableFiles(f"No file can be used.\n{itemised(bad, 10)}", bad)
-            raise unusable if bad else self.nothing_in(source)
-        return Catalog(kept, ids, _columns(described, ids), bad=bad)
+            raise unusable if bad else nothing_in(source, self)
+        ids = below(root, kept)
+        return Catalog.of(kept, ids, fields=_fields(columns, ids), bad=bad)
 
 
 @dataclass(frozen=True)
@@ -101,12 +107,21 @@ class Folders(ClassFolders, Encoding):
         return super().recipe() | {"meta": self.meta and os.path.basename(self.meta)}
 
 
-def _columns(described: list[Values], ids: list[str]) -> Fields:
+def _add_row(columns: defaultdict[str, list[Any]], values: Values, row: int) -> None:
+    """Equal texts are held once, since a dict for each file would outweigh the catalog."""
+    for name, value in values.items():
+        column = columns[name]
+        if len(column) < row:
+            column += [None] * (row - len(column))
+        column.append(sys.intern(value) if type(value) is str else value)
+
+
+def _fields(found: dict[str, list[Any]], ids: list[str]) -> Fields:
     from featmill.arrow import from_list
 
     columns = {}
-    for name in dict.fromkeys(name for values in described for name in values):
-        values: Sequence[Any] = [each.get(name) for each in described]
+    for name, column in found.items():
+        values: Sequence[Any] = column + [None] * (len(ids) - len(column))
         if name == "split":
             values = split_names(values, ids)
         elif name == "speaker":

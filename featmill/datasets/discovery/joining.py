@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from featmill.arrow import from_list, from_numpy
-from featmill.datasets.base import Catalog
+from featmill.datasets.catalog import Catalog
 from featmill.errors import BadFile, FeatmillError, Problem
 from featmill.formats.tables.cells import Cells, header_names
 from featmill.formats.tables.delimited import read_sheet
@@ -30,6 +30,7 @@ def joined(
     except BadFile as error:
         raise FeatmillError(f"--meta {path}: {error}.") from None
     cells = Cells([file], [sheet], [header_names(sheet)])
+    ids = catalog.ids.to_pylist()
     keys = [field_named(join, cells.names, "--join")] if join else cells.names
     matches = {key: _rows_of_files(catalog, cells, key) for key in keys}
     # Among columns that fit as many files, whole names count for more than stems or numbers.
@@ -37,13 +38,13 @@ def joined(
     key, *rivals = [name for name in keys if fits[name] == max(fits.values())]
     if not any(matches[key]):
         raise FeatmillError(
-            f"No value of {listed(keys)} in {file} names a file such as {catalog.ids[0]}, or "
+            f"No value of {listed(keys)} in {file} names a file such as {ids[0]}, or "
             "matches a field of the same name from --pattern. Choose the column with --join."
         )
     if any(matches[rival] != matches[key] for rival in rivals):
         raise FeatmillError(f"{file}: {listed([key, *rivals])} all name files. Choose with --join.")
     content = cells.content(cells.names)
-    for name, rows in zip(catalog.ids, matches[key], strict=True):
+    for name, rows in zip(ids, matches[key], strict=True):
         if len(rows) > 1 and len(set(content[rows])) > 1:
             lines = listed(sheet.lines[rows])
             raise FeatmillError(f"{file}, lines {lines}: they differ, and each is about {name}.")
@@ -59,8 +60,8 @@ def joined(
             column = cells.text(name) if name == "speaker" else cells.field(name)
             fields["source_id" if name == "id" else name] = column.take(places)
     if "split" in cells.names:
-        fields["split"] = from_list(split_names(fields["split"].to_pylist(), catalog.ids))
-    gaps = [Problem(catalog.ids[i], f"not in {file}") for i in np.flatnonzero(~found)]
+        fields["split"] = from_list(split_names(fields["split"].to_pylist(), ids))
+    gaps = [Problem(ids[i], f"not in {file}") for i in np.flatnonzero(~found)]
     notes = [*catalog.notes, *sheet.notes(file)]
     if not join:
         notes.append(f"{file} is joined by {key}.")
@@ -78,7 +79,7 @@ def _rows_of_files(catalog: Catalog, cells: Cells, key: str) -> list[list[int]]:
             return [rows.get(_folded(value), []) for value in column.to_pylist()]
     matches: list[list[int]] = []
     users: dict[str, str] = {}
-    for path, name in zip(catalog.paths, catalog.ids, strict=True):
+    for path, name in zip(catalog.paths, catalog.ids.to_pylist(), strict=True):
         parts = _folded(path).split("/")
         endings = ["/".join(parts[start:]) for start in range(len(parts))]
         spellings = [*endings, *(_folded(posixpath.splitext(ending)[0]) for ending in endings)]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from featmill.datasets.base import below, is_below
+from featmill.datasets.discovery.places import below, is_below
 from featmill.errors import BadFile, FeatmillError, UsageError
 from featmill.messages import listed
 from featmill.splits.names import FILLERS, split_named

@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from featmill.codebase import code_digest
 from featmill.errors import BadFile
-from featmill.fingerprints import code_digest, library_versions
+from featmill.fingerprints import library_versions
 from featmill.formats.audio.recording import Recording, as_floats
 from featmill.kernels.loader import Kernel, aligned
 from featmill.kernels.machine import lane_count
@@ -138,7 +139,7 @@ def _filterbank_and_lifter(rate: int, filters: int, fft_size: int) -> tuple[np.n
         return np.hstack([bank, lifter(np.ones((1, filters))).T]).astype(np.float32).tobytes()
 
     key = [code_digest(__name__), library_versions(["numpy", "python_speech_features"])]
-    data = stored(["filterbank", rate, filters, fft_size], key, make)
+    data = stored("filterbank", [rate, filters, fft_size], key, make)
     table = np.frombuffer(data, np.float32).reshape(filters, -1)
     return table[:, :-1], table[:, -1]
 

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from xxhash import xxh3_64_digest
+
 from featmill import limits
+from featmill.errors import BadFile
 from featmill.formats.base import Decoder
 from featmill.options import option, several, whole
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from featmill.blocks.packed import Blocks
 
 _READABLE = (".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".pgm")
 PICTURES = (*_READABLE, ".ppm", ".pbm", ".heic", ".avif")  # the last two are named as bad
@@ -38,6 +44,7 @@ class Resizing:
 class ImageDecoder(Decoder, Resizing):
     """Gives (images, height, width) in grey: uint8 where that holds every value, else float64."""
 
+    name = "images"
     libraries = ("numpy", "pillow", "pyarrow", "scipy", "h5py", "numba")
     batch_bytes = 1 << 20
     threads_from_bytes = 24_000
@@ -47,6 +54,27 @@ class ImageDecoder(Decoder, Resizing):
 
     def __call__(self, content: bytes, hint: str) -> np.ndarray:
         return self._read(content, int(hint or 0), self.resize, self.side, self.stacks)
+
+    @property
+    def has_parts(self) -> bool:
+        return self.stacks
+
+    def block(self, item: np.ndarray) -> np.ndarray:
+        """Each image's hash, width and height."""
+        import numpy as np
+
+        hashes = np.frombuffer(b"".join(map(xxh3_64_digest, item)), np.uint64)
+        size = np.array(item.shape[:0:-1], np.uint64)
+        return np.column_stack([hashes, np.tile(size, (len(item), 1))])
+
+    def mismatched(self, parts: Blocks) -> dict[int, BadFile]:
+        sizes = ["{} x {}".format(*block[0, 1:]) for block in parts]
+        usual = Counter(sizes).most_common(1)[0][0]
+        return {
+            file: BadFile(f"its images' size is {size}, but the others' is {usual}")
+            for file, size in enumerate(sizes)
+            if size != usual
+        }
 
     @cached_property
     def _read(self) -> Callable[..., np.ndarray]:

@@ -1,7 +1,7 @@
 """Named columns of text from one or more sheets, and their conversion to features and fields."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmill.arrow import from_numpy, take, to_numpy
+from featmill.arrow import Columns, from_numpy, take, to_numpy
 from featmill.errors import FeatmillError, Problem
 from featmill.formats.tables.delimited import Sheet
 from featmill.formats.tables.numbers import Numbers, numbers_in, shows
@@ -23,10 +23,18 @@ _WORTH_THREADS = 5_000_000  # cells
 
 
 class Cells:
-    """Sheets with the same columns, one below the other. Faults name file, line and column."""
+    """Sheets with the same columns, one below the other. Faults name file, line and column.
+
+    `marks` are the decimal marks that a table read these columns with. They settle what 1.500 is
+    in a sheet that shows no others.
+    """
 
     def __init__(
-        self, files: Sequence[str], sheets: Sequence[Sheet], named: Sequence[Named]
+        self,
+        files: Sequence[str],
+        sheets: Sequence[Sheet],
+        named: Sequence[Named],
+        marks: Mapping[str, str] | None = None,
     ) -> None:
         if len({sheet.decimal for sheet in sheets}) > 1:
             sheets = _with_one_mark(sheets)
@@ -34,7 +42,9 @@ class Cells:
         self.counts = [len(sheet.lines) for sheet in sheets]
         self._parts = list(zip(files, sheets, named, strict=True))
         self.numbers = cache(self._numbers)
-        self.faults = [Problem(file, why) for file, sheet, _ in self._parts for why in sheet.ragged]
+        self.faults = [
+            Problem(file, why) for file, sheet, _ in self._parts for why in sheet.faults()
+        ]
         self.faulty = np.zeros(sum(self.counts), bool)
         for file, sheet, own in self._parts:
             if own.keys() != named[0].keys():
@@ -43,6 +53,9 @@ class Cells:
                     f"{len(self.names)} of {files[0]}; they differ in "
                     f"{listed(sorted(own.keys() ^ named[0].keys()))}."
                 )
+        self._marks = marks or {}
+        if any(shows(self.text(n), "," if m == "." else ".") for n, m in self._marks.items()):
+            self._marks = {}
         if sum(self.counts) * len(self.names) > _WORTH_THREADS:
             list(as_finished(self.numbers, self.names))
 
@@ -52,6 +65,14 @@ class Cells:
         column = columns[0] if len(columns) == 1 else pa.concat_arrays(columns)
         filled = to_numpy(pc.binary_length(column)) > 0
         return column if filled.all() else column.take(from_numpy(np.arange(len(filled)), filled))
+
+    def notes(self) -> list[str]:
+        return [note for file, sheet, _ in self._parts for note in sheet.notes(file)]
+
+    def marks(self, features: Columns) -> dict[str, str]:
+        """The decimal mark that each of these columns of numbers was read with, if just one."""
+        numeric = [name for name, column in features.items() if isinstance(column, np.ndarray)]
+        return {name: mark for name in numeric if (mark := self.numbers(name).mark)}
 
     def holds_numbers(self, name: str) -> bool:
         """Mostly numbers, unless its words are levels beside a few of them, as in 2, 3, 4, more."""
@@ -82,7 +103,7 @@ class Cells:
 
         If `lenient`, a cell that is not a number is null.
         """
-        values, missing, wrong, _ = self.numbers(name)
+        values, missing, wrong, *_ = self.numbers(name)
         if lenient:
             missing, wrong = missing | wrong, np.zeros(0, bool)
         known = np.where(missing, 0, values) if missing.any() else values
@@ -113,7 +134,7 @@ class Cells:
         hashed = np.zeros(sum(self.counts), np.uint64)
         texts = []
         for name in names:
-            values, _, wrong, _ = self.numbers(name)
+            values, _, wrong, *_ = self.numbers(name)
             if wrong.any() or max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= 2**53:
                 texts.append(name)
             else:
@@ -136,23 +157,29 @@ class Cells:
 
     def _numbers(self, name: str) -> Numbers:
         parts = [
-            numbers_in(sheet.columns[named[name]], sheet.decimal) for _, sheet, named in self._parts
+            numbers_in(sheet.columns[named[name]], self._marks.get(name, sheet.decimal))
+            for _, sheet, named in self._parts
         ]
-        return (
-            parts[0] if len(parts) == 1 else Numbers(*map(np.concatenate, zip(*parts, strict=True)))
-        )
+        if len(parts) == 1:
+            return parts[0]
+        *arrays, marks = zip(*parts, strict=True)
+        values, missing, wrong, ambiguous = map(np.concatenate, arrays)
+        return Numbers(values, missing, wrong, ambiguous, marks[0] if len(set(marks)) == 1 else "")
 
 
 def _with_one_mark(sheets: Sequence[Sheet]) -> list[Sheet]:
     """A file that does not show its decimal mark has that of the files beside it."""
-    shown = [
-        "," if sheet.decimal == "," else "." * any(shows(column, ".") for column in sheet.columns)
-        for sheet in sheets
-    ]
+    shown = list(map(_shown_mark, sheets))
     usual = next(filter(None, shown), "")
     return [
         replace(sheet, decimal=mark or usual) for sheet, mark in zip(sheets, shown, strict=True)
     ]
+
+
+def _shown_mark(sheet: Sheet) -> str:
+    if sheet.decimal == ",":
+        return ","
+    return "." if any(shows(column, ".") for column in sheet.columns) else ""
 
 
 def _mix(hashed: np.ndarray, values: np.ndarray) -> None:

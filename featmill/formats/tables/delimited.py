@@ -33,30 +33,33 @@ class Sheet:
     lines: np.ndarray  # each row's line in the file, from 1
     decimal: str  # ".", ",", or "" if the file does not show which
     remarks: list[str]  # what was assumed of the file
-    ragged: list[str]  # the place and the fault of each row that was left out for its length
+    ragged: list[tuple[int, int]]  # the line and the cells of each row left out for its length
 
     def whole(self) -> "Sheet":
         """Itself, unless it has a ragged row."""
         if self.ragged:
-            raise BadFile(self.ragged[0])
+            raise _ragged(*self.ragged[0], len(self.columns))
         return self
+
+    def faults(self) -> list[str]:
+        return [str(_ragged(line, cells, len(self.columns))) for line, cells in self.ragged]
 
     def notes(self, file: str) -> list[str]:
         return [f"{file}: {remark}." for remark in self.remarks]
 
-    def to_bytes(self) -> bytes:
+    def to_block(self) -> np.ndarray:
+        """As bytes, in Arrow's own format."""
         facts = {"sheet": json.dumps([self.header, self.decimal, self.remarks, self.ragged])}
         arrays = [from_numpy(self.lines), *self.columns]
         batch = pa.RecordBatch.from_arrays(arrays, [""] * len(arrays), metadata=facts)
         block = io.BytesIO()
-        block.write(b"ipc sheet      \n")  # 16 bytes, which keep the columns aligned
         with pa.ipc.new_stream(block, batch.schema) as stream:
             stream.write_batch(batch)
-        return block.getvalue()
+        return np.frombuffer(block.getvalue(), np.uint8)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Sheet":
-        batch = pa.ipc.open_stream(pa.py_buffer(data)[16:]).read_next_batch()
+    def from_block(cls, block: np.ndarray) -> "Sheet":
+        batch = pa.ipc.open_stream(pa.py_buffer(block)).read_next_batch()
         header, *facts = json.loads(batch.schema.metadata[b"sheet"])
         lines, *columns = batch.columns
         return cls(header, columns, to_numpy(lines), *facts)
@@ -84,7 +87,7 @@ def read_sheet(data: bytes, encoding: str | None = None, header: str = "auto") -
         remarks.append(f"the table starts below the title {dialect.title[:40]!r}")
     if dialect.header and header == "seldom":
         remarks.append(f"line {dialect.lines_above} is taken as a header")
-    ragged: list[str] = []
+    ragged: list[tuple[int, int]] = []
     regular = _regular(data, start, dialect)
     columns, lines = regular or _tidied(data[start:].decode(), dialect, ragged)
     columns = [pc.utf8_trim_whitespace(c) if _may_be_padded(c) else c for c in columns]
@@ -140,7 +143,9 @@ def _regular(data: bytes, start: int, dialect: Dialect) -> tuple[list[pa.Array],
     )
 
 
-def _tidied(text: str, dialect: Dialect, ragged: list[str]) -> tuple[list[pa.Array], np.ndarray]:
+def _tidied(
+    text: str, dialect: Dialect, ragged: list[tuple[int, int]]
+) -> tuple[list[pa.Array], np.ndarray]:
     """Rewrite the rows regularly, and add those that cannot be to `ragged`."""
     out, lines, first = io.StringIO(), [], dialect.lines_above + 1
     writer = csv.writer(out)
@@ -148,14 +153,16 @@ def _tidied(text: str, dialect: Dialect, ragged: list[str]) -> tuple[list[pa.Arr
     for line, last, cells in rows_of(text, dialect.separator, first):
         spanning = spanning or last > line
         if len(cells) < dialect.width or any(cells[dialect.width :]):
-            ragged.append(_ragged(line, len(cells), dialect.width))
+            ragged.append((line, len(cells)))
             continue
         writer.writerow(cells[: dialect.width])
         lines.append(line)
     if spanning:  # a stray quotation mark would have swallowed the rows after it
         list(rows_of(text, dialect.separator, first, strict=True))
     if not lines:
-        raise BadFile(ragged[0] if ragged else "it has a header but no rows")
+        raise (
+            _ragged(*ragged[0], dialect.width) if ragged else BadFile("it has a header but no rows")
+        )
     columns = _parse(out.getvalue().encode(), ",", dialect.width, True)
     return columns, np.array(lines, np.int32)
 
@@ -188,6 +195,8 @@ def _may_be_padded(column: pa.Array) -> bool:
     return any(letters.take(ends, mode="clip").min() <= 32 for ends in (offsets, offsets - 1))
 
 
-def _ragged(line: int, cells: int, width: int) -> str:
+def _ragged(line: int, cells: int, width: int) -> BadFile:
     place = f"line {line}, column {min(cells, width) + 1}"
-    return f"{place}: the row has {counted(cells, 'cell')}, but the table has {width} columns"
+    return BadFile(
+        f"{place}: the row has {counted(cells, 'cell')}, but the table has {width} columns"
+    )

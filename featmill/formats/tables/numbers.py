@@ -19,6 +19,7 @@ class Numbers(NamedTuple):
     missing: np.ndarray  # empty, or NA and the like
     wrong: np.ndarray
     ambiguous: np.ndarray  # wrong only because its comma may mark decimals or thousands
+    mark: str  # the decimal mark that they were read with, or "" if there was not just one
 
     @property
     def mostly(self) -> bool:
@@ -34,19 +35,20 @@ def numbers_in(column: pa.Array, decimal: str) -> Numbers:
             column[:100].cast(pa.float64())  # a failing cast is slow on a long column
             values = to_numpy(column.cast(pa.float64()))
             if np.isfinite(values).all():
-                return Numbers(values, *np.zeros((3, len(values)), bool))
+                missing, wrong, ambiguous = np.zeros((3, len(values)), bool)
+                return Numbers(values, missing, wrong, ambiguous, ".")
     values = np.full(len(column), np.nan)
     missing, ambiguous = np.zeros((2, len(column)), bool)
     rows = np.flatnonzero(_may_be_number(column))
     encoded = take(column, rows).dictionary_encode()
     cells, places = encoded.dictionary, to_numpy(encoded.indices)
-    plain = _plain(cells, decimal)
+    plain, mark = _plain(cells, decimal)
     good, distinct = _matching(plain, _PLAIN), np.full(len(cells), np.nan)
     distinct[good] = to_numpy(plain.filter(from_numpy(good)).cast(pa.float64()))
     values[rows] = np.where(np.isinf(distinct), np.nan, distinct)[places]
     missing[rows] = _matching(cells, MISSING)[places]
     ambiguous[rows] = _matching(plain, _GROUPS.format(",", r"\."))[places]
-    return Numbers(values, missing, np.isnan(values) & ~missing, ambiguous)
+    return Numbers(values, missing, np.isnan(values) & ~missing, ambiguous, mark)
 
 
 def _may_be_number(column: pa.Array) -> np.ndarray:
@@ -69,17 +71,16 @@ def decimal_mark(columns: list[pa.Array], separator: str) -> str:
     return "," if separator == ";" else ""
 
 
-def _plain(cells: pa.Array, decimal: str) -> pa.Array:
-    """Numbers with a point for their mark and no grouping. Other cells stay unreadable."""
+def _plain(cells: pa.Array, decimal: str) -> tuple[pa.Array, str]:
+    """Numbers with a point and no grouping, and the mark they had. Other cells stay unreadable."""
     cells = pc.replace_substring(cells, "\u2212", "-")
     cells = _ungrouped(cells, r"[\pZ']", "[.,]")
     shown = [mark for mark in ",." if shows(cells, mark)]
     mark = shown[0] if len(shown) == 1 else decimal
     if mark == ",":
-        return pc.replace_substring(
-            cells if len(shown) == 2 else _ungrouped(cells, r"\.", ","), ",", "."
-        )
-    return _ungrouped(cells, ",", r"\.") if mark else cells
+        ungrouped = cells if len(shown) == 2 else _ungrouped(cells, r"\.", ",")
+        return pc.replace_substring(ungrouped, ",", "."), mark
+    return _ungrouped(cells, ",", r"\.") if mark else cells, mark
 
 
 def _ungrouped(cells: pa.Array, separator: str, mark: str) -> pa.Array:

@@ -1,0 +1,69 @@
+"""Many files' blocks in one piece, as workers send them and as the cache holds them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from featmill.blocks.rowtype import RowType
+
+Buffer = bytes | memoryview
+
+
+@dataclass(frozen=True)
+class Blocks:
+    types: list[RowType]  # each one once
+    typed: np.ndarray  # each block's place in `types`
+    counts: np.ndarray  # each block's rows
+    data: Buffer  # the blocks, end to end
+
+    @classmethod
+    def of(cls, blocks: Sequence[np.ndarray]) -> "Blocks":
+        places: dict[tuple[Any, ...], int] = {}
+        typed = [places.setdefault((b.dtype, b.shape[1:]), len(places)) for b in blocks]
+        arrays: Any = map(np.ascontiguousarray, blocks)
+        data = b"".join(arrays)
+        counts = np.array(list(map(len, blocks)), np.int64)
+        return cls([RowType(*each) for each in places], np.array(typed, np.int64), counts, data)
+
+    @classmethod
+    def joined(cls, several: Sequence["Blocks"]) -> "Blocks":
+        places: dict[RowType, int] = {}
+        typed = np.concatenate([each.typed_among(places) for each in several])
+        counts = np.concatenate([each.counts for each in several])
+        data = b"".join([each.data for each in several]) if several[1:] else several[0].data
+        return cls(list(places), typed, counts, data)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        for number, count, start in zip(self.typed, self.counts, self.bounds(), strict=False):
+            dtype, shape = self.types[number]
+            yield np.ndarray((count, *shape), dtype, self.data, start)
+
+    def bounds(self) -> np.ndarray:
+        """Where each block starts in `data`, and where the last one ends."""
+        sizes = np.array([each.size for each in self.types], np.int64)[self.typed] * self.counts
+        return np.concatenate([[0], np.cumsum(sizes)])
+
+    def typed_among(self, places: dict[RowType, int]) -> np.ndarray:
+        """`typed`, as places in a longer list of types, which this adds to."""
+        numbers = [places.setdefault(each, len(places)) for each in self.types]
+        return np.array(numbers, np.int64)[self.typed]
+
+    def take(self, places: np.ndarray) -> "Blocks":
+        """The blocks at these ascending positions."""
+        if len(places) == len(self):
+            return self
+        bounds, whole = self.bounds(), memoryview(self.data)
+        data = b"".join([whole[a:b] for a, b in runs(bounds[places], bounds[places + 1])])
+        return Blocks(self.types, self.typed[places], self.counts[places], data)
+
+
+def runs(starts: np.ndarray, ends: np.ndarray) -> Iterator[tuple[int, int]]:
+    """These spans, with each that starts where the one before it ends joined to that one."""
+    first, last = np.ones((2, len(starts)), bool)
+    first[1:] = last[:-1] = starts[1:] != ends[:-1]
+    return zip(starts[first].tolist(), ends[last].tolist(), strict=True)

@@ -1,0 +1,67 @@
+"""What decoders and featurizers share: each makes a block of a decoded file, which is cached."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+
+from featmill.codebase import code_digest
+from featmill.errors import BadFile
+from featmill.fingerprints import digest, library_versions
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+class Uncached(NamedTuple):
+    """A block that is right for this build but must not be kept."""
+
+    block: np.ndarray
+    reason: str
+
+
+Result: TypeAlias = "np.ndarray | Uncached | BadFile"
+
+
+@dataclass(frozen=True)
+class Step:
+    """Its fields, its module's code and its `libraries` are its cache key."""
+
+    name: ClassVar[str]
+    libraries: ClassVar[tuple[str, ...]] = ("numpy",)  # those that decide its numbers
+    holds_gil: ClassVar[bool] = False  # whether it needs processes to use several cores
+    batch_files: ClassVar[int] = 250  # the most that one task takes
+
+    why_uncached = "its code is not featmill's, so a change to it would go unseen."
+
+    def block(self, item: Any) -> np.ndarray:
+        """One decoded file's rows."""
+        raise NotImplementedError
+
+    def compute(self, items: Sequence[Any]) -> list[Result]:
+        """A block for each item, or why it has none. No block may depend on the other items."""
+        results: list[Result] = []
+        for item in items:
+            try:
+                results.append(self.block(item))
+            except BadFile as error:
+                results.append(error)
+        return results
+
+    def fingerprint(self) -> str | None:
+        """A hash of all that decides its blocks, or None if that cannot be known."""
+        kind = type(self)
+        if not is_ours(kind):
+            return None
+        code = code_digest(kind.__module__)
+        return digest(kind.__name__, asdict(self), code, library_versions(self.libraries))
+
+    def about(self) -> str:
+        """What its blocks are, for messages and `featmill cache list`."""
+        return self.name
+
+
+def is_ours(code: Any) -> bool:
+    """Whether a class or a function is a part of featmill."""
+    return code.__module__.startswith("featmill.")

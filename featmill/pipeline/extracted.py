@@ -1,0 +1,84 @@
+"""The good files of a catalog with their blocks, and the features that those hold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from xxhash import xxh3_128
+
+from featmill.arrow import Columns, letters_of, offsets_of
+from featmill.blocks.packed import Blocks
+from featmill.blocks.rowtype import RowType, common_type
+from featmill.blocks.spool import Spool
+from featmill.blocks.step import Step
+from featmill.datasets.catalog import Catalog
+from featmill.datasets.rows import Rows
+from featmill.errors import BadFile, UsageError
+from featmill.featurizers.base import Featurizer
+from featmill.pipeline.extract import Output
+from featmill.transforms.features import Features
+
+
+@dataclass(frozen=True)
+class Extracted:
+    catalog: Catalog
+    hashes: np.ndarray
+    computed: int  # how many of the files were not wholly in the cache
+    outputs: Mapping[Step, Output]
+    places: np.ndarray  # of the files in the outputs' spools
+
+    @property
+    def is_cached(self) -> bool:
+        return all(output.cached for output in self.outputs.values())
+
+    @property
+    def shards(self) -> list[Path]:
+        return list({path: 0 for each in self.outputs.values() for path in each.store.used})
+
+    def digest(self) -> str:
+        """Of the files' names and content."""
+        ids, state = self.catalog.ids, xxh3_128()
+        for values in (offsets_of(ids), letters_of(ids)[: offsets_of(ids)[-1]], self.hashes):
+            state.update(values.ravel().data)
+        return state.hexdigest()
+
+    def parts(self, decoder: Step) -> Blocks:
+        output = self.outputs.get(decoder)
+        return output.spool.blocks(self.places) if output else Blocks.of([])
+
+    def row_type(self, featurizer: Featurizer) -> RowType:
+        spool = self.outputs[featurizer].spool
+        types = spool.types
+        return common_type(
+            [types[n] for n in np.flatnonzero(np.bincount(spool.typed[self.places]))]
+        )
+
+    def features(self, featurizers: Sequence[Featurizer], rows: Rows) -> Features:
+        types = list(map(self.row_type, featurizers))
+
+        def computed(chosen: np.ndarray) -> Columns:
+            found: Columns = {}
+            for featurizer, kind in zip(featurizers, types, strict=True):
+                files, parts = self.places[rows.files[chosen]], rows.parts[chosen]
+                columns = featurizer.columns(
+                    self.outputs[featurizer].spool.rows(files, parts, kind)
+                )
+                if clashes := sorted(found.keys() & columns.keys()):
+                    raise UsageError(f"Two featurizers give the column {clashes[0]}. Rename one.")
+                found |= columns
+            return found
+
+        return Features(rows.columns, computed)
+
+
+def mismatched(
+    featurizer: Featurizer, spool: Spool, files: np.ndarray, usual: RowType | None
+) -> dict[int, BadFile]:
+    """Those of `files` whose rows do not have the form of `usual`, or else that of most files'."""
+    types, typed = spool.types, spool.typed[files]
+    numbers: dict[object, int] = {}
+    forms = np.array([numbers.setdefault(each.form, len(numbers)) for each in types])[typed]
+    usual = usual or types[typed[np.bincount(forms)[forms].argmax()]]  # of equals, the first
+    odd = np.flatnonzero(forms != numbers.get(usual.form, -1))
+    return {int(files[place]): featurizer.mismatch(types[typed[place]], usual) for place in odd}

@@ -1,0 +1,122 @@
+"""Tables by their dataset's name: which one a working folder built last, brought up to date."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from featmill import datasets, tablefile
+from featmill.cache.records import Record, recent_builds, remember
+from featmill.errors import FeatmillError, NoData, UsageError
+from featmill.messages import say
+from featmill.options import combinations, options_of, parsed
+from featmill.pipeline import builder
+from featmill.pipeline.plan import settings_of, with_preset
+from featmill.pipeline.recipes import options_in
+from featmill.sources.listing import source_at
+from featmill.sources.stamps import stamp_at
+
+
+def builds_here(name: str, root: Path) -> list[Record]:
+    """This working folder's builds of a dataset, the latest first."""
+    wanted = os.getcwd(), datasets.canonical(name)
+    return [
+        build
+        for build in recent_builds(root)
+        if (build["folder"], datasets.canonical(build["recipe"]["dataset"])) == wanted
+    ]
+
+
+def tables_with(
+    builds: list[Record], root: Path, options: Mapping[str, Any]
+) -> dict[tuple[Any, ...], Path]:
+    """For each combination of the options, the last of `builds` that has them, or a new one."""
+    kinds = settings_of(_like(builds[0]))
+    each = combinations(kinds, with_preset(options))
+    return {key: _table_with(builds, root, given) for key, given in each.items()}
+
+
+def restore(path: Path) -> bool:
+    """Build one of the cache's tables again, if its source and its code can still be found."""
+    root = path.parent.parent
+    for build in recent_builds(root):
+        if build["table"] == path.name and not _needs_code(build, {}):
+            try:
+                _build_again(build, root, {})
+                return bool(tablefile.checked_hash(path))
+            except FeatmillError:
+                return False
+    return False
+
+
+def _table_with(builds: list[Record], root: Path, options: dict[str, Any]) -> Path:
+    matching = [each for each in builds if _matches(each, options)]
+    chosen = (matching or builds)[0]
+    path = root / "tables" / chosen["table"]
+    try:
+        if _needs_code(chosen, options):
+            _check_unchanged(chosen, path, bool(matching))
+            return path
+        (record,) = _build_again(chosen, root, options).records
+    except NoData:
+        name, source = chosen["recipe"]["dataset"], chosen["source"]
+        if not matching:
+            raise NoData(
+                f"No {name} table was built with {options}, and {source} is gone."
+            ) from None
+        say(f"The data in {source} is gone; the table is as it was built.")
+        return path
+    # Opening a table does not change which one the name stands for.
+    remember(root, record, chosen["time"] + (1 if matching else -1))
+    return root / "tables" / record["table"]
+
+
+def _build_again(build: Record, root: Path, options: dict[str, Any]) -> builder.Built:
+    recipe = build["recipe"]
+    keywords = options_in(build["asked"]) | {"meta": build["meta"], **options, "cache_dir": root}
+    source = None if recipe.get("demo") else build["source"] or None
+    return builder.run(recipe["dataset"], source, keywords, only_news=True)
+
+
+def _needs_code(build: Record, options: dict[str, Any]) -> bool:
+    """Whether it needs a user's code, which is never run on the word of the cache."""
+    recipe = build["recipe"]
+    own_dataset = build.get("own_dataset") or recipe["dataset"] not in datasets.NAMES
+    return own_dataset or ("featurizer" in recipe and not options.get("featurizer"))
+
+
+def _check_unchanged(build: Record, path: Path, is_wanted: bool) -> None:
+    if not os.path.exists(build["source"]):
+        raise NoData
+    listed = source_at(build["source"], _like(build)().wants, list(filter(None, [build["meta"]])))
+    same = all(stamp_at(script).hex() == was for script, was in build["scripts"].items())
+    if not (is_wanted and same and listed.signature == build["signature"]):
+        raise FeatmillError(
+            f"The last {build['recipe']['dataset']} table needs your own code to be brought up to "
+            f"date. Build it again, or open it as it is by its path: {path}"
+        )
+    say("The data is unchanged. Your own code, which made the table, is not run again.")
+
+
+def _like(build: Record) -> type[datasets.Dataset]:
+    """Its dataset, or for a user's own the one that it extends, which lists the same files."""
+    name = build["recipe"]["dataset"]
+    return datasets.dataset_named(
+        name if name in datasets.NAMES else datasets.FOR_KIND[build["kind"]]
+    )
+
+
+def _matches(build: Record, options: dict[str, Any]) -> bool:
+    recipe, kinds = build["recipe"], settings_of(_like(build))
+    declared = {name: each for kind in kinds for name, each in options_of(kind).items()}
+    for name, value in options.items():
+        if name not in declared:
+            raise UsageError(f"There is no option {name!r} for {recipe['dataset']}.")
+        parse, built = declared[name].metadata["parse"], recipe.get(name)
+        if name == "meta":
+            built = build["meta"]
+        if built in (None, []) or (
+            name != "featurizer" and parsed(name, parse, value) != parse(built)
+        ):
+            return False
+    return True

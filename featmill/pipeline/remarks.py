@@ -1,0 +1,44 @@
+"""What the steps of a build find wrong or worth saying, and whether that stops it."""
+
+from dataclasses import dataclass, field
+
+from featmill.errors import Problem, UnreadableFiles, itemised
+from featmill.messages import counted
+
+MOST_SHOWN = 20  # of bad rows and of gaps; every bad file is shown
+
+
+@dataclass
+class Remarks:
+    notes: list[str] = field(default_factory=list)
+    bad_files: list[Problem] = field(default_factory=list)
+    bad_rows: list[Problem] = field(default_factory=list)
+    removed: list[Problem] = field(default_factory=list)  # readable rows that no table can have
+
+    @property
+    def skipped(self) -> list[dict[str, str]]:
+        return [problem._asdict() for problem in (*sorted(self.bad_files), *self.bad_rows)]
+
+    def check_files(self, good: int, may_skip: bool) -> None:
+        if bad := sorted(self.bad_files):
+            summary = f"{len(bad):,} of {counted(len(bad) + good, 'file')} could not be read."
+            if good and not may_skip:
+                summary += " The others are cached."
+            self._skip_or_refuse(bad, good, may_skip, summary, itemised(bad), "Replace")
+
+    def check_rows(self, good: int, may_skip: bool) -> None:
+        if bad := self.bad_rows:
+            summary = f"{len(bad):,} of {counted(len(bad) + good, 'row')} could not be read."
+            lines = itemised(bad, MOST_SHOWN)
+            self._skip_or_refuse(bad, good, may_skip, summary, lines, "Correct")
+
+    def _skip_or_refuse(
+        self, bad: list[Problem], good: int, may_skip: bool, summary: str, lines: str, remedy: str
+    ) -> None:
+        if not good:
+            raise UnreadableFiles(f"{summary}\n{lines}", bad)
+        if not may_skip:
+            them = "them" if len(bad) > 1 else "it"
+            way_on = f"{remedy} {them}, or build without {them} with --skip-bad."
+            raise UnreadableFiles(f"{summary}\n{lines}\n{way_on}", bad)
+        self.notes.append(f"{summary} Skipped:\n{lines}")

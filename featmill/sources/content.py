@@ -1,0 +1,54 @@
+"""A file's content: its bytes, or for a large one an open file that slices like them."""
+
+from typing import IO
+
+from xxhash import xxh3_128, xxh3_128_digest
+
+from featmill.errors import BadFile, cause
+from featmill.messages import sized
+
+WHOLE_BYTES = 32 << 20  # a decoder that can work in blocks gets larger files as a LargeFile
+
+
+class LargeFile:
+    """An open file that slices like bytes, without being held in memory."""
+
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        self.file = file
+        self._size = size
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, span: slice) -> bytes:
+        start, stop, _ = span.indices(self._size)
+        try:
+            self.file.seek(start)
+            return self.file.read(max(stop - start, 0))
+        except Exception as error:
+            raise unreadable(error) from None
+
+    def __del__(self) -> None:
+        self.file.close()
+
+
+Content = bytes | LargeFile
+
+
+def content_hash(content: Content) -> bytes:
+    if isinstance(content, bytes):
+        return xxh3_128_digest(content)
+    state = xxh3_128()
+    for start in range(0, len(content), 4 << 20):
+        state.update(content[start : start + (4 << 20)])
+    return state.digest()
+
+
+def unreadable(error: Exception) -> BadFile:
+    if isinstance(error, OSError):
+        return BadFile(cause(error))
+    return BadFile(f"the zip is damaged or cut short ({error or type(error).__name__})")
+
+
+def too_large(size: int, most: int) -> BadFile:
+    return BadFile(f"too large: {sized(size)}, and the limit is {sized(most)}")

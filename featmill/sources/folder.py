@@ -1,0 +1,60 @@
+"""A folder as a source: its files at every depth."""
+
+import os
+from collections.abc import Sequence
+
+from featmill.errors import FeatmillError, cause
+from featmill.sources.reader import FolderReader
+from featmill.sources.source import EXPORT_RECORD, Source, Wanted, is_stray
+from featmill.sources.stamps import NO_STAMP, pack
+
+
+class Folder(Source):
+    def __init__(self, location: str, wanted: Wanted, outside: Sequence[str] = ()) -> None:
+        super().__init__(location, FolderReader(location), outside)
+        self._wanted = wanted
+        self._has_exports = False
+        self._walk(location, "", ())
+
+    def has_files(self, exported: bool) -> bool:
+        """Whether anything was listed, with or without counting what `featmill export` wrote."""
+        if exported or not self._has_exports:
+            return bool(self._listed)
+        return not self.exported.issuperset(self.paths)
+
+    def _walk(self, folder: str, prefix: str, above: tuple[tuple[int, int], ...]) -> None:
+        paths, stamps, wanted = self._listed, self._listed_stamps, self._wanted
+        subfolders = []
+        try:
+            status = os.stat(folder)
+            if (identity := (status.st_dev, status.st_ino)) in above:
+                return  # a link back to a folder above
+            # Through a descriptor, each file's stat does not resolve the whole path again.
+            handle = os.open(folder, os.O_RDONLY) if os.scandir in os.supports_fd else None
+            try:
+                entries: list[os.DirEntry[str]] = list(os.scandir(handle or folder))
+                for entry in entries:
+                    name = entry.name
+                    try:
+                        if entry.is_dir():
+                            subfolders.append(name)
+                            continue
+                        if name == EXPORT_RECORD:
+                            self._has_exports = True
+                        elif name[0] == "." or not wanted(name):
+                            continue
+                        s = entry.stat()
+                        stamps += pack(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino)
+                    except OSError:  # a broken link: reading it will name the cause
+                        if name[0] == "." or not wanted(name):
+                            continue
+                        stamps += NO_STAMP
+                    paths.append(prefix + name)
+            finally:
+                if handle is not None:
+                    os.close(handle)
+        except OSError as error:
+            raise FeatmillError(f"Cannot list the folder {folder}: {cause(error)}.") from None
+        for name in subfolders:
+            if not is_stray(name):
+                self._walk(os.path.join(folder, name), f"{prefix}{name}/", (*above, identity))
