@@ -59,8 +59,8 @@ def to_numpy(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     if not is_numeric(column):
         if len(column) > _WORTH_PANDAS and pa.types.is_string(column.type):
             return column.to_numpy(zero_copy_only=False)
-        numbers, values = codes(column)
-        return np.array([*values, None], object)[numbers]
+        encoded = column.dictionary_encode(null_encoding="encode")
+        return np.array(encoded.dictionary.to_pylist(), object)[_numbers(encoded.indices)]
     if column.null_count:
         return np.where(to_numpy(column.is_null()), np.nan, _numbers(column))
     return _numbers(column)

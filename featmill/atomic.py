@@ -1,9 +1,10 @@
 """Writing files so that a reader sees the old one or the new one, and knows a damaged one."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from xxhash import xxh3_128_digest
 
@@ -11,6 +12,8 @@ from featmill.errors import FeatmillError, cause
 
 PARTIAL = ".featmill-partial"  # the suffix of a file that is still being written
 _ATTEMPTS = 5
+
+Fill = Callable[[IO[bytes]], object]
 
 
 @contextmanager
@@ -28,29 +31,37 @@ def partial_beside(path: Path) -> Path:
     return path.with_name(f".{os.urandom(8).hex()}{PARTIAL}")
 
 
-def replace(path: Path, *parts: bytes | memoryview, durable: bool = False) -> None:
-    """Write `parts` as `path` by temporary file and rename. `durable` survives a power cut."""
+def replace(path: Path, *parts: bytes | memoryview) -> None:
+    write(path, lambda file: file.writelines(parts))
+
+
+def write(path: Path, fill: Fill, durable: bool = False, unless: Callable[[], bool] = bool) -> None:
+    """Have `fill` write a temporary file, and rename that, `unless` it then proves needless.
+
+    If `durable`, the result survives a power cut.
+    """
     with writing(path):
         for _ in range(_ATTEMPTS - 1):
             with suppress(FileNotFoundError, FileExistsError):  # the folder was pruned meanwhile
-                return _replace(path, parts, durable)
-        _replace(path, parts, durable)
+                return _write(path, fill, durable, unless)
+        _write(path, fill, durable, unless)
 
 
-def _replace(path: Path, parts: Iterable[bytes | memoryview], durable: bool) -> None:
+def _write(path: Path, fill: Fill, durable: bool, unless: Callable[[], bool]) -> None:
     partial = partial_beside(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with open(partial, "xb", buffering=1 << 18) as file:
-            file.writelines(parts)
+        with open(partial, "x+b", buffering=1 << 18) as file:
+            fill(file)
+            if unless():
+                return
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         os.replace(partial, path)
-    except BaseException:
+    finally:
         with suppress(OSError):
             partial.unlink()
-        raise
 
 
 def write_sealed(path: Path, data: bytes | memoryview) -> None:

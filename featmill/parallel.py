@@ -1,23 +1,29 @@
-"""Work on all of this machine's cores, through joblib."""
+"""Work on all of this machine's cores: on one pool of threads, or in joblib's processes."""
+
+from __future__ import annotations
 
 import os
 import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache, partial
-from itertools import islice
-from queue import SimpleQueue
-from typing import Any, TypeVar
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
 
 from featmill.errors import FeatmillError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _WAITING_PER_JOB = 3
+_THREAD_NAME = "featmill"
 
 
 @cache
@@ -36,60 +42,90 @@ def as_finished(
     processes: bool = False,
 ) -> Iterator[Result]:
     """`function` of each task, in any order. Threads suit kernels, which release the GIL."""
-    jobs = min(jobs or cores(), len(tasks)) if len(tasks) > 1 else 1
-    if jobs == 1:
-        yield from map(function, tasks)
+    jobs = (jobs or cores()) if len(tasks) > 1 else 1
+    if processes and jobs > 1:
+        yield from _in_processes(function, tasks, min(jobs, len(tasks)))
     else:
-        yield from (_in_processes if processes else _in_threads)(function, tasks, jobs)
+        yield from _on_threads(function, tasks, jobs, ordered=False)
 
 
 def in_order(
-    function: Callable[[Task], Result], tasks: Sequence[Task], jobs: int | None = None
+    function: Callable[[Task], Result], tasks: Iterable[Task], jobs: int | None = None
 ) -> Iterator[Result]:
-    """`function` of each task, on threads, in the order of the tasks."""
-    early: dict[int, Result] = {}
-    due = 0
-    for place, result in as_finished(lambda n: (n, function(tasks[n])), range(len(tasks)), jobs):
-        early[place] = result
-        while due in early:
-            yield early.pop(due)
-            due += 1
+    """`function` of each task, on threads, in the order of the tasks, of which few are held."""
+    return _on_threads(function, tasks, jobs or cores(), ordered=True)
 
 
-def _in_threads(
-    function: Callable[[Task], Result], tasks: Sequence[Task], jobs: int
-) -> Iterator[Result]:
-    """On joblib's backend itself: `Parallel` looks for results only every 10 ms."""
-    from joblib.parallel import ThreadingBackend
+def in_parts(function: Callable[[slice], None], count: int, size: int, *, threads: bool) -> None:
+    """Call `function` with consecutive slices of `range(count)`, in any order.
 
-    backend, waiting = ThreadingBackend(), iter(tasks)
-    finished: SimpleQueue[Any] = SimpleQueue()
-    stopped, running = threading.Event(), set()
+    The caller works too, so parts of a fraction of a millisecond do not wait for a thread to wake.
+    """
+    starts = iter(range(0, count, size))
 
-    def attempt(task: Task) -> None:
-        running.add(thread := threading.get_ident())
+    def work(_: None) -> None:
         try:
-            if not stopped.is_set():
-                finished.put((function(task), None))
-        except BaseException as error:
-            finished.put((None, error))
+            for start in starts:
+                function(slice(start, min(start + size, count)))
         finally:
-            running.remove(thread)
+            deque(starts, 0)  # after an error or Ctrl-C, the other threads take no more parts
 
-    backend.configure(jobs)
+    others = min(cores(), -(-count // size)) - 1 if threads and count > size else 0
+    helpers = [_submitted(work, None, cores()) for _ in range(others)]
+    work(None)
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+
+
+def _on_threads(
+    function: Callable[[Task], Result], tasks: Iterable[Task], jobs: int, ordered: bool
+) -> Iterator[Result]:
+    # One of the pool's own threads must not wait for tasks that are queued behind its own.
+    if jobs == 1 or threading.current_thread().name.startswith(_THREAD_NAME + "_"):
+        yield from map(function, tasks)
+        return
+    from concurrent.futures import FIRST_COMPLETED, wait
+
+    pending: list[Future[Result]] = []
+
+    def next_result() -> Result:
+        done = pending[0] if ordered else wait(pending, None, FIRST_COMPLETED).done.pop()
+        result = done.result()
+        pending.remove(done)
+        return result
+
     try:
-        for done in range(len(tasks)):
-            for task in islice(waiting, 1 if done else _WAITING_PER_JOB * jobs):
-                backend.submit(partial(attempt, task))
-            result, error = finished.get()
-            if error:
-                raise error
-            yield result
+        for task in tasks:
+            pending.append(_submitted(function, task, jobs))
+            if len(pending) >= _WAITING_PER_JOB * jobs:
+                yield next_result()
+        while pending:
+            yield next_result()
     finally:
-        stopped.set()
-        backend.terminate()
-        while running:  # a thread that is inside a library when Python exits aborts the process
-            time.sleep(0.001)
+        wait([future for future in pending if not future.cancel()])
+
+
+def _submitted(function: Callable[[Task], Result], task: Task, jobs: int) -> Future[Result]:
+    with suppress(RuntimeError):
+        return _pool(jobs).submit(copy_context().run, function, task)
+    from concurrent.futures import Future
+
+    future: Future[Result] = Future()  # no thread can start, as after the main thread has ended
+    future.set_result(function(task))
+    return future
+
+
+@cache
+def _pool(jobs: int) -> ThreadPoolExecutor:
+    """Kept, since starting threads takes as long as several rounds of k-means."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(jobs, _THREAD_NAME)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def _in_processes(

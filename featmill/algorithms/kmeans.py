@@ -11,9 +11,9 @@ from featmill.algorithms.estimator import Transformer
 from featmill.algorithms.inputs import BadData, as_amount, as_count, as_rows, check_enough_rows
 from featmill.algorithms.points import Clusters, Points, Seeding
 from featmill.algorithms.search.nearest import all_distances
-from featmill.algorithms.search.tiles import WORTH_THREADS, in_parts
+from featmill.algorithms.search.tiles import WORTH_THREADS
 from featmill.errors import UsageError
-from featmill.parallel import as_finished
+from featmill.parallel import as_finished, in_parts
 
 FEW_ROWS = 2000  # up to which runs are cheap, and their results vary most
 MOST_COLOURS = 2**20  # that `quantize` fits on

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from featmill.algorithms.search.tiles import WORTH_THREADS, in_parts, tile_width
+from featmill.algorithms.search.tiles import WORTH_THREADS, tile_width
 from featmill.kernels.loader import Kernel, aligned
+from featmill.parallel import in_parts
 
 _arrange = Kernel("featmill.algorithms.kmeans_kernel", "arrange")
 _assign = Kernel("featmill.algorithms.kmeans_kernel", "assign")

@@ -165,5 +165,5 @@ def _typical(subject: Subject, clustering: Clustering) -> Listing:
     if table.has_labels:
         names.append("label")
     columns: NamedColumns = [("cluster", indices[rows]), ("distance", distances[rows])]
-    columns += [(name, take(table.arrow[name], rows).to_pylist()) for name in names]
+    columns += [(name, take(table.file.column(name), rows).to_pylist()) for name in names]
     return Listing("Most typical rows: the nearest to each centroid", columns, ".4g")

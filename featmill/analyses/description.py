@@ -50,7 +50,7 @@ def describe(
     """
     page = None if output is None else _page_at(output)
     subject = opened(table, cache_dir)
-    table, info = subject.table, subject.table.info
+    table, info = subject.table, subject.table.file.info
     about = info["about"]
     report = Report("describe", about["title"], [subject])
     # A page is passed on to others, so it names the file but not the folders above it.
@@ -62,7 +62,7 @@ def describe(
     size = f"{counted(len(table), 'row')}, {counted(len(subject.features), 'feature')}"
     report.show(f"{about['title']}: {size}; {label}{fields}.")
     sizes = {name: subject.class_sizes(rows) for name, rows in subject.rows.items()}
-    ranges = _ranges(table)
+    ranges = _ranges(subject)
     report.add_listing("counts", partial(_counts, subject, sizes), shown=True)
     report.add_listing("ranges", partial(Listing.of, "Feature ranges", ranges, indexed=True), True)
     for kind in ("removed", "skipped"):
@@ -126,19 +126,10 @@ def _counts(subject: Subject, sizes: dict[str, np.ndarray]) -> Listing:
     return Listing("Rows per split and class", [*columns, ("total", counts.sum(0))], indexed=True)
 
 
-def _ranges(table: Table) -> list[dict[str, Any]]:
-    ranges = []
-    with np.errstate(all="ignore"):
-        for name in table.features:
-            column = table.column(name)
-            values = column.astype(np.float64)
-            mean = values.mean()
-            values -= mean
-            spread = np.sqrt(np.einsum("i,i->", values, values) / len(values))
-            numbers = map(float, (column.min(), column.max(), mean, spread))
-            facts = zip(("min", "max", "mean", "std"), numbers, strict=True)
-            ranges.append({"feature": name, **dict(facts)})
-    return ranges
+def _ranges(subject: Subject) -> list[dict[str, Any]]:
+    each = zip(subject.features, np.transpose(subject.moments).tolist(), strict=True)
+    keys = ("min", "max", "mean", "std")
+    return [{"feature": name, **dict(zip(keys, numbers, strict=True))} for name, numbers in each]
 
 
 def _add_shared(report: Report, subject: Subject) -> dict[str, Any]:
@@ -149,18 +140,18 @@ def _add_shared(report: Report, subject: Subject) -> dict[str, Any]:
         parts[rows] = number
     fields, lines = {}, []
     for field in table.fields:
-        if field == "speaker" or field in table.info["groups"]:
-            numbers, values = codes(table.arrow[field].combine_chunks())
+        if field == "speaker" or field in table.file.info["groups"]:
+            numbers, values = codes(table.file.column(field))
             fields[field] = [values[n] for n in in_several_parts(numbers, parts)]
             noun = "speaker" if field == "speaker" else f"{field} value"
             which = f" ({listed(fields[field])})" if fields[field] else ""
             lines.append(f"{len(fields[field]):,} of {counted(len(values), noun)}{which}")
-    across = crossing(table.info["duplicates"], parts)
+    across = crossing(table.file.info["duplicates"], parts)
     duplicates = [subject.ids[rows].tolist() for rows in across]
     examples = f" ({listed((' = '.join(ids[:3]) for ids in duplicates), 3)})" if duplicates else ""
-    sets = counted(len(table.info["duplicates"]), "set")
+    sets = counted(len(table.file.info["duplicates"]), "set")
     found = f"{len(duplicates):,} of {sets} of identical rows{examples}"
-    lines.append(found if table.info["duplicates"] else "no identical rows")
+    lines.append(found if table.file.info["duplicates"] else "no identical rows")
     report.show("\n  ".join(["Shared between splits:", *lines]))
     return {"fields": fields, "identical": duplicates}
 
@@ -169,7 +160,7 @@ def _command(table: Table) -> str:
     """The build, and then each PCA that the table has been through."""
     lines = [rebuild_command(table.recipe)]
     source = "table.parquet"
-    for number, projection in enumerate(table.info["fitted"].get("projections", []), 1):
+    for number, projection in enumerate(table.file.info["fitted"].get("projections", []), 1):
         if number == 1:
             lines[0] += f" -o {source}"
         raw = ["--no-standardize"] if set(projection["scale"]) == {1} else []

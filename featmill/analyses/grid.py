@@ -82,7 +82,7 @@ class Grid:
         count = sum(len(fold.scoring) for fold in self.folds)
         if self.scored_on != "cross-validation":
             return f"the {counted(count, f'{self.scored_on} row')}"
-        groups = " and ".join(self.subject.table.info["groups"])
+        groups = " and ".join(self.subject.table.file.info["groups"])
         together = f", each {groups} in one fold" if groups else ""
         return f"{counted(count, 'row')} in {len(self.folds)}-fold cross-validation{together}"
 

@@ -76,7 +76,10 @@ def _check(report: Report, grids: list[Grid], settings: Knn) -> None:
         subject = grid.subject
         if beyond := [count for count in settings.pca if count not in grid.components]:
             report.note(f"{subject.name} is too small for --pca {listed(beyond)}: left out.")
-        if grid.scored_on == "cross-validation" and "projections" in subject.table.info["fitted"]:
+        if (
+            grid.scored_on == "cross-validation"
+            and "projections" in subject.table.file.info["fitted"]
+        ):
             report.note(
                 f"The components of {subject.name} were fitted on all its training rows. "
                 "To fit them in each fold, run knn --pca on the table that it came from."
@@ -85,14 +88,16 @@ def _check(report: Report, grids: list[Grid], settings: Knn) -> None:
             report.note(advice)
     first, *others = (grid.subject for grid in grids)
     keys = ("id", "split", "label")
-    if not all(first.table.arrow[k].equals(s.table.arrow[k]) for s in others for k in keys):
+    if not all(
+        first.table.file.column(k).equals(s.table.file.column(k)) for s in others for k in keys
+    ):
         report.note("The tables differ in rows, splits or labels, not only in features.")
 
 
 def scale_advice(subject: Subject) -> str | None:
     """A suggestion, if some features would outweigh others in a distance."""
     table = subject.table
-    if table.recipe["scale"] != "none" or "projections" in table.info["fitted"]:
+    if table.recipe["scale"] != "none" or "projections" in table.file.info["fitted"]:
         return None
     rows = subject.training
     ranges = np.ptp(subject.matrix[rows[:: len(rows) // 2000 + 1]], axis=0)

@@ -18,6 +18,7 @@ from featmill.errors import FeatmillError, UsageError
 from featmill.messages import counted, listed, say
 from featmill.splits.names import SPLITS
 from featmill.table.table import PathLike, Table
+from featmill.transforms.moments import Moments, moments_of
 
 TableOrName = Table | PathLike
 
@@ -31,25 +32,30 @@ class Subject:
         self.table = table
         self.name = name
         self.features = table.features
-        self.synthetic = table.info["about"]["synthetic"]
+        self.synthetic = table.file.info["about"]["synthetic"]
         self.notes: list[str] = []
         self.rows = {split: table.rows(split) for split in SPLITS}
         size = counted(len(self.features), "feature")
-        title = table.info["about"]["title"]
+        title = table.file.info["about"]["title"]
         self.introduction = f"Table {table.path}: {title}, {size}. {table.split_summary()}"
         say(printable(self.introduction))
 
     @cached_property
     def matrix(self) -> np.ndarray:
         """The features of every row."""
-        matrix = self.table.xy()[0]
-        if not np.isfinite(matrix).all():
-            row, column = np.argwhere(~np.isfinite(matrix))[0]
-            raise FeatmillError(
-                f"{self.name}: {self.features[column]} is {matrix[row, column]} in row "
-                f"{self.ids[row]}. Build the table again with --impute median, or without the row."
-            )
-        return matrix
+        return self._finite(self.table.file.matrix(), np.arange(len(self.table)))
+
+    def some(self, rows: np.ndarray) -> np.ndarray:
+        """The features of a few rows, in any order, without holding those of all."""
+        if "matrix" in vars(self):
+            return self.matrix[rows]
+        rising, places = np.unique(rows, return_inverse=True)
+        return self._finite(self.table.file.matrix(rising), rising)[places]
+
+    @cached_property
+    def moments(self) -> Moments:
+        """Of each feature, over every row."""
+        return moments_of(self.table.file.chunks(self.features))
 
     def features_of(self, rows: np.ndarray) -> np.ndarray:
         """The features of the rows at these rising positions. Not always a copy."""
@@ -81,7 +87,7 @@ class Subject:
 
     @cached_property
     def ids(self) -> np.ndarray:
-        return np.array(self.table.arrow["id"].to_pylist(), object)
+        return np.array(self.table.file.column("id").to_pylist(), object)
 
     def labels(self, numbers: np.ndarray) -> np.ndarray:
         """The classes with these numbers."""
@@ -125,7 +131,7 @@ class Subject:
 
     def came_from(self, file_name: str) -> bool:
         """Whether the table was built from a single file of this name."""
-        return self.table.arrow["id"][0].as_py().startswith(f"{file_name}:")
+        return self.table.file.column("id")[0].as_py().startswith(f"{file_name}:")
 
     def facts(self) -> dict[str, Any]:
         """What every report's JSON says of its table."""
@@ -137,6 +143,16 @@ class Subject:
             "rows": rows,
         }
 
+    def _finite(self, matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if not np.isfinite(matrix).all():
+            row, column = np.argwhere(~np.isfinite(matrix))[0]
+            raise FeatmillError(
+                f"{self.name}: {self.features[column]} is {matrix[row, column]} in row "
+                f"{self.ids[rows[row]]}. Build the table again with --impute median, or without "
+                "the row."
+            )
+        return matrix
+
     def _note(self, message: str) -> None:
         say(printable(message))
         self.notes.append(message)
@@ -145,7 +161,7 @@ class Subject:
     def _coded(self) -> tuple[np.ndarray, list[Any]]:
         if not self.table.has_labels:
             return np.zeros(len(self.table), int), []
-        return codes(self.table.arrow["label"].combine_chunks())
+        return codes(self.table.file.column("label"))
 
 
 def opened(source: TableOrName, cache_dir: PathLike | None) -> Subject:

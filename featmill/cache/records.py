@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from featmill import tablefile
 from featmill.atomic import read_sealed, write_sealed
 from featmill.cache.folder import listing, mark_used
 from featmill.errors import FeatmillError
 from featmill.fingerprints import digest
+from featmill.tablefile.seal import hash_at
 
 Record = dict[str, Any]
 
@@ -33,7 +33,7 @@ class Receipt:
         if record is None or record["signature"] != signature:
             return None
         for table in record["answer"]["tables"]:
-            if not tablefile.has_hash(self._root / "tables" / table["name"], table["hash"]):
+            if hash_at(self._root / "tables" / table["name"]) != table["hash"]:
                 return None
         for path in (self._path, *record["shards"]):
             mark_used(self._root / path)

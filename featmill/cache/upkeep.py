@@ -8,12 +8,13 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from featmill import tablefile
 from featmill.atomic import PARTIAL, read_sealed, writing
 from featmill.cache import shards
 from featmill.cache.folder import listing
 from featmill.cache.records import recent_builds
 from featmill.errors import FeatmillError
+from featmill.tablefile.reader import TableFile
+from featmill.tablefile.seal import hash_at, is_table
 
 _ABANDONED_SECONDS = 60
 
@@ -37,7 +38,7 @@ class Upkeep:
             entry._replace(used=max(entry.used, built.get(entry.path.name, 0)))
             for entry in _entries(sorted((self.root / "tables").glob("*.parquet")))
             if re.fullmatch(r"[\w-]+-[0-9a-f]{10}", entry.path.stem)
-            and (entry.path.name in built or tablefile.is_ours(entry.path))
+            and (entry.path.name in built or is_table(entry.path))
         ]
 
     def recomputable(self) -> list[Entry]:
@@ -50,7 +51,8 @@ class Upkeep:
         tables, features = [], []
         for path, size, used in self.tables():
             try:
-                recipe = tablefile.open_parquet(tablefile.read(path), path)[1]["recipe"]
+                file = TableFile(path)
+                recipe = file.info["recipe"]
             except FeatmillError:
                 recipe = None
             tables.append({"path": str(path), "bytes": size, "last_used": used, "recipe": recipe})
@@ -79,13 +81,7 @@ class Upkeep:
             )
             is None
         ]
-        tables = []
-        for entry in self.tables():
-            try:
-                tablefile.read(entry.path)
-            except FeatmillError:
-                tables.append(entry)
-        return others, tables
+        return others, [entry for entry in self.tables() if not hash_at(entry.path)]
 
     def prunable(self, max_size: float | None, older_than: float | None) -> list[Entry]:
         """What must go for the whole cache to fit, and what has lain unused for so many seconds."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featmill import limits, tablefile
+from featmill import limits
 from featmill.arrow import Columns, Fields, codes, from_list, is_numeric, take, to_numpy
 from featmill.blocks.step import is_ours
 from featmill.datasets.catalog import Catalog
@@ -22,6 +22,7 @@ from featmill.pipeline.remarks import Remarks
 from featmill.splits.names import SPLITS, parts_of
 from featmill.splits.splitting import summary
 from featmill.splits.units import crossing, duplicate_sets, in_several_parts
+from featmill.tablefile.writer import write_table
 from featmill.transforms import columns as transforms
 from featmill.transforms.fitting import Fitting
 
@@ -155,7 +156,7 @@ def write(fitted: Fitted, inputs: str, source: str, root: Path, remarks: Remarks
     if own := _own_code(plan):
         info["own_code"] = own
     name = naming.name_in_cache(info, [source, plan.dataset.outside_files()])
-    hashed = tablefile.write(root / "tables" / name, len(rows), columns_at, info)
+    hashed = write_table(root / "tables" / name, len(rows), columns_at, info)
     return Written(name, hashed, info["recipe"], len(rows))
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from featmill import tablefile
 from featmill.errors import UsageError
 from featmill.messages import counted
 from featmill.options import option, path_text, switch, text, whole
+from featmill.tablefile import seal
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Execution:
         if not self.output or (path := Path(self.output).expanduser()).is_dir():
             return
         if not self._is_folder(tables):
-            tablefile.check_replaceable(path)
+            seal.check_replaceable(path)
         elif path.exists() or path.suffix == ".parquet":
             raise UsageError(f"-o {path} must be a folder, to hold {counted(tables, 'table')}.")
 
@@ -44,8 +44,8 @@ class Execution:
         inside = target.is_dir() or self._is_folder(len(tables))
         copies = [target / table["name"] if inside else target for table in tables]
         for table, copy in zip(tables, copies, strict=True):
-            tablefile.check_replaceable(copy)
-            tablefile.copy(folder / table["name"], copy, table["hash"])
+            seal.check_replaceable(copy)
+            seal.copy(folder / table["name"], copy, table["hash"])
         return copies
 
     def _is_folder(self, tables: int) -> bool:

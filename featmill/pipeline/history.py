@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from featmill import datasets, tablefile
+from featmill import datasets
 from featmill.cache.records import Record, recent_builds, remember
 from featmill.errors import FeatmillError, NoData, UsageError
 from featmill.messages import say
@@ -15,6 +15,7 @@ from featmill.pipeline.plan import settings_of, with_preset
 from featmill.pipeline.recipes import options_in
 from featmill.sources.listing import source_at
 from featmill.sources.stamps import stamp_at
+from featmill.tablefile.seal import hash_at
 
 
 def builds_here(name: str, root: Path) -> list[Record]:
@@ -43,7 +44,7 @@ def restore(path: Path) -> bool:
         if build["table"] == path.name and not _needs_code(build, {}):
             try:
                 _build_again(build, root, {})
-                return bool(tablefile.checked_hash(path))
+                return bool(hash_at(path))
             except FeatmillError:
                 return False
     return False

@@ -5,11 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from xxhash import xxh3_128
 
@@ -29,22 +27,20 @@ _KEY = "labels.txt"
 def export(table: Table, folder: Path, format: str, force: bool) -> list[Path]:
     if format not in writers.FORMATS:
         raise UsageError(f"--format takes one of {', '.join(writers.FORMATS)}; got {format!r}.")
-    write = writers.FORMATS[format]
-    contents: dict[str, Callable[[IO[bytes]], None]] = {
-        f"{split}.{format}": partial(write, table, rows)
-        for split in SPLITS
-        if len(rows := table.rows(split))
-    }
-    if format == "txt" and writers.has_text_labels(table):
-        contents[_KEY] = partial(writers.write_key, table)
-    possible = [f"{split}.{format}" for split in SPLITS] + [_KEY] * (format == "txt")
+    splits = {f"{split}.{format}": rows for split in SPLITS if len(rows := table.rows(split))}
+    contents, possible = list(splits), [f"{split}.{format}" for split in SPLITS]
+    if format == "txt":
+        possible.append(_KEY)
+        contents += [_KEY] if writers.has_text_labels(table.file) else []
     staged = {name: partial_beside(folder / name) for name in (*contents, EXPORT_RECORD)}
     with writing(folder):
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            for name, fill in contents.items():
-                with open(staged[name], "xb") as file:
-                    fill(file)
+            with ExitStack() as stack:
+                files = {name: stack.enter_context(open(staged[name], "xb")) for name in contents}
+                writers.FORMATS[format](table.file, [(files[n], splits[n]) for n in splits])
+                if _KEY in files:
+                    writers.write_key(table.file, files[_KEY])
             _put_in_place(folder, staged, possible, force)
         finally:
             for path in staged.values():

@@ -9,11 +9,12 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from featmill import tablefile
 from featmill.errors import UsageError
 from featmill.messages import counted, listed
 from featmill.splits.names import SPELLINGS, SPLITS, parts_of
 from featmill.splits.splitting import summary
+from featmill.tablefile.reader import TableFile
+from featmill.tablefile.seal import check_replaceable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,57 +25,60 @@ PathLike = str | os.PathLike[str]
 
 
 class Table:
-    """A feature table. It holds its file's checked bytes, so a later build does not change it."""
+    """A feature table, which reads what is asked for. A later build does not change it."""
 
-    def __init__(self, path: PathLike, data: bytes | None = None) -> None:
+    def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        self._data = tablefile.read(self.path) if data is None else data
+        self.file = TableFile(self.path)
 
-    @property
+    def __getstate__(self) -> dict[str, Any]:
+        return {"path": self.path, "file": self.file}
+
+    @cached_property
     def info(self) -> dict[str, Any]:
         """Everything that the file says of itself; docs/tables.md lists the keys."""
-        return self._opened[1]
+        return dict(self.file.info)
 
     @property
     def recipe(self) -> dict[str, Any]:
         """The dataset and every option that made the table, with the defaults filled in."""
-        return dict(self.info["recipe"])
+        return dict(self.file.info["recipe"])
 
     @property
     def features(self) -> list[str]:
         """The names of the feature columns."""
-        return list(self.info["features"])
+        return list(self.file.info["features"])
 
     @property
     def fields(self) -> list[str]:
         """The names of the descriptive columns."""
         others = {"id", "split", "label", *self.features}
-        return [name for name in self.arrow.column_names if name not in others]
+        return [name for name in self.file.names if name not in others]
 
     @property
     def has_labels(self) -> bool:
-        return "label" in self.arrow.column_names
+        return "label" in self.file.names
 
     @cached_property
     def arrow(self) -> pa.Table:
-        return self._opened[0].read()
+        return self.file.whole()
 
     def __len__(self) -> int:
-        return self._opened[0].metadata.num_rows
+        return len(self.file)
 
     def xy(self, split: str | None = None) -> tuple[np.ndarray, np.ndarray | None]:
         """A split's features (float64, rows x features) and labels (None if there are none)."""
-        from featmill.transforms.columns import stacked
-
-        rows = slice(None) if split is None else self.rows(split)
-        labels = self.column("label")[rows].copy() if self.has_labels else None
-        return stacked([self.column(name)[rows] for name in self.features]), labels
+        rows = None if split is None else self.rows(split)
+        if not self.has_labels:
+            return self.file.matrix(rows), None
+        labels = self.column("label")
+        return self.file.matrix(rows), labels.copy() if rows is None else labels[rows]
 
     def column(self, name: str) -> np.ndarray:
         """One column of every row. Text comes as an array of objects."""
         from featmill.arrow import to_numpy
 
-        return to_numpy(self.arrow[name])
+        return to_numpy(self.file.column(name))
 
     def rows(self, split: str) -> np.ndarray:
         """The positions of a split's rows."""
@@ -83,7 +87,7 @@ class Table:
         return (self._parts == SPLITS.index(SPELLINGS[split.lower()])).nonzero()[0]
 
     def to_pandas(self) -> pd.DataFrame:
-        return self.arrow.to_pandas()
+        return self.file.whole().to_pandas()
 
     def split_summary(self) -> str:
         """Which split the table has, and how many rows each part has."""
@@ -94,7 +98,7 @@ class Table:
         """How many folds the rows outside testing can make at most."""
         from featmill.splits.units import units_of
 
-        units = units_of(self._outside_testing(), self._groups(), self.info["duplicates"])
+        units = units_of(self._outside_testing(), self._groups(), self.file.info["duplicates"])
         return len(set(units.tolist()))
 
     def folds(self, count: int, seed: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -108,8 +112,8 @@ class Table:
         if count < 2:
             raise UsageError("Cross-validation needs at least 2 folds.")
         rows = self._outside_testing()
-        labels = self.arrow["label"].combine_chunks() if self.has_labels else None
-        duplicates = self.info["duplicates"]
+        labels = self.file.column("label") if self.has_labels else None
+        duplicates = self.file.info["duplicates"]
         parts = assign_rows(
             rows, self._groups(), duplicates, labels, [1] * count, seed, "Use fewer folds"
         )
@@ -119,27 +123,15 @@ class Table:
         """`xy()`'s matrix of every row, imputed and scaled anew from `rows` alone."""
         from featmill.transforms.columns import refit
 
-        return refit(matrix, self.features, rows, self.info["fitted"], self.recipe["scale"])
+        return refit(matrix, self.features, rows, self.file.info["fitted"], self.recipe["scale"])
 
     def reduced(self, path: PathLike, mean: Any, scale: Any, components: Any) -> Table:
         """Write the table with `((X - mean) / scale) @ components.T` as its features."""
-        import numpy as np
+        from featmill.table.reduced import write_reduced
 
-        from featmill.transforms.columns import projected
-
-        given = {"mean": mean, "scale": scale, "components": components}
-        projection = {key: np.asarray(value, float).tolist() for key, value in given.items()}
-        matrix = projected(self.xy()[0], projection)
-        features = {f"pc_{number}": column for number, column in enumerate(matrix.T)}
-        columns = {name: self.arrow[name] for name in ("id", "split", *self.fields)} | features
-        if self.has_labels:
-            columns["label"] = self.arrow["label"]
-        fitted = self.info["fitted"]
-        fitted = fitted | {"projections": [*fitted.get("projections", []), projection]}
-        data = tablefile.encode(columns, self.info | {"features": list(features), "fitted": fitted})
-        tablefile.check_replaceable(Path(path))
-        tablefile.save(Path(path), data)
-        return Table(path, data)
+        check_replaceable(Path(path))
+        write_reduced(self.file, Path(path), mean, scale, components)
+        return Table(path)
 
     def export(self, folder: PathLike, format: str = "txt", force: bool = False) -> list[Path]:
         """Write a file for each split that has rows, and return their paths."""
@@ -158,7 +150,7 @@ class Table:
         from featmill.pipeline.new_files import featurize
 
         each = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return featurize(self.info, [os.fspath(path) for path in each], featurizer)
+        return featurize(self.file.info, [os.fspath(path) for path in each], featurizer)
 
     def __repr__(self) -> str:
         size = f"{counted(len(self), 'row')}, {counted(len(self.features), 'feature')}"
@@ -166,7 +158,7 @@ class Table:
 
     def _repr_html_(self) -> str:
         facts = {
-            "dataset": self.info["about"]["title"],
+            "dataset": self.file.info["about"]["title"],
             "rows": f"{len(self):,}. {self.split_summary()}",
             "features": f"{len(self.features):,}: {listed(self.features, 5)}",
             "fields": listed(self.fields, 12) or "none",
@@ -177,15 +169,11 @@ class Table:
         return f"<table><caption>{escape(self.path.name)}</caption>{body}</table>"
 
     @cached_property
-    def _opened(self) -> tuple[Any, dict[str, Any]]:
-        return tablefile.open_parquet(self._data, self.path)
-
-    @cached_property
     def _parts(self) -> np.ndarray:
-        return parts_of(self.arrow["split"].combine_chunks())
+        return parts_of(self.file.column("split"))
 
     def _outside_testing(self) -> np.ndarray:
         return (self._parts != SPLITS.index("testing")).nonzero()[0]
 
     def _groups(self) -> dict[str, pa.Array]:
-        return {name: self.arrow[name].combine_chunks() for name in self.info["groups"]}
+        return {name: self.file.column(name) for name in self.file.info["groups"]}

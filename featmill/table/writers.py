@@ -1,10 +1,11 @@
-"""The formats of an export. Each writer takes the table, some rows' positions and an open file."""
-
-from __future__ import annotations
+"""The formats of an export. Each writes all the splits in one pass over the table."""
 
 import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import groupby
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -23,81 +24,123 @@ from featmill.arrow import (
 from featmill.kernels.loader import Kernel
 from featmill.messages import inert
 from featmill.parallel import in_order
-
-if TYPE_CHECKING:
-    from featmill.table.table import Table
+from featmill.tablefile.reader import TableFile
 
 _JOIN = Kernel("featmill.table.lines_kernel", "join_cells")
 _CELLS_AT_ONCE = 1 << 20
 _SLACK = 32  # bytes that the kernel may copy past a cell
 
 
-def has_text_labels(table: Table) -> bool:
-    return table.has_labels and not is_numeric(table.arrow["label"])
+Target = tuple[IO[bytes], np.ndarray]  # an open file, and the positions of the rows that go into it
+Piece = tuple[int, list[np.ndarray], np.ndarray]  # a target's number, columns, and rows of these
 
 
-def write_txt(table: Table, rows: np.ndarray, file: IO[bytes]) -> None:
-    columns = [table.column(name) for name in table.features]
+def has_text_labels(table: TableFile) -> bool:
+    return "label" in table.names and not is_numeric(table.column("label"))
+
+
+def write_txt(table: TableFile, targets: Sequence[Target]) -> None:
+    labels = None
     if has_text_labels(table):
-        columns.append(codes(table.arrow["label"].combine_chunks())[0])
-    elif table.has_labels:
-        columns.append(table.column("label"))
-    _write_lines(columns, rows, file)
+        labels = codes(table.column("label"))[0]
+    elif "label" in table.names:
+        labels = to_numpy(table.column("label"))
+    _write_lines(table, _pieces(table, table.info["features"], targets, labels), targets)
 
 
-def write_key(table: Table, file: IO[bytes]) -> None:
-    names = codes(table.arrow["label"].combine_chunks())[1]
-    file.write(
-        "".join(f"{number},{_quoted(str(name))}\n" for number, name in enumerate(names)).encode()
-    )
+def write_key(table: TableFile, file: IO[bytes]) -> None:
+    names = codes(table.column("label"))[1]
+    file.write("".join(f"{n},{_quoted(str(name))}\n" for n, name in enumerate(names)).encode())
 
 
-def write_csv(table: Table, rows: np.ndarray, file: IO[bytes]) -> None:
-    names = ["id", *table.features, *["label"] * table.has_labels]
-    file.write((",".join(map(_spreadsheet_text, names)) + "\n").encode())
-    _write_lines([table.column(name) for name in names], rows, file)
+def write_csv(table: TableFile, targets: Sequence[Target]) -> None:
+    names = ["id", *table.info["features"], *(["label"] if "label" in table.names else [])]
+    for file, _ in targets:
+        file.write((",".join(map(_spreadsheet_text, names)) + "\n").encode())
+    _write_lines(table, _pieces(table, names, targets), targets)
 
 
-def write_npz(table: Table, rows: np.ndarray, file: IO[bytes]) -> None:
-    def part(name: str) -> np.ndarray:
-        values = to_numpy(take(table.arrow[name], rows))
-        return values.astype(str) if values.dtype == object else values
-
-    arrays: dict[str, Any] = {
-        "X": np.array([table.column(n)[rows] for n in table.features], float).T
-    }
-    arrays |= {"y": part("label")} if table.has_labels else {}
-    np.savez(file, **arrays, id=part("id"), features=table.features)
+def write_npz(table: TableFile, targets: Sequence[Target]) -> None:
+    """As `numpy.savez` would, which needs each array whole."""
+    features = table.info["features"]
+    with ExitStack() as stack:
+        zips = [stack.enter_context(zipfile.ZipFile(file, "w")) for file, _ in targets]
+        with ExitStack() as members:
+            matrices = [members.enter_context(_member(each, "X")) for each in zips]
+            for member, (_, rows) in zip(matrices, targets, strict=True):
+                header = {
+                    "descr": "<f8",
+                    "fortran_order": False,
+                    "shape": (len(rows), len(features)),
+                }
+                np.lib.format.write_array_header_1_0(member, header)
+            for number, cells in in_order(_matrix, _pieces(table, features, targets), _jobs(table)):
+                matrices[number].write(cells)
+        for archive, (_, rows) in zip(zips, targets, strict=True):
+            described = {"y": "label", "id": "id"} if "label" in table.names else {"id": "id"}
+            arrays = {key: to_numpy(take(table.column(n), rows)) for key, n in described.items()}
+            for key, values in (arrays | {"features": np.array(features)}).items():
+                with _member(archive, key) as member:
+                    np.save(member, values.astype(str) if values.dtype == object else values)
 
 
 FORMATS = {"txt": write_txt, "csv": write_csv, "npz": write_npz}
 
 
-def _write_lines(columns: list[np.ndarray], rows: np.ndarray, file: IO[bytes]) -> None:
+def _pieces(
+    table: TableFile, names: list[str], targets: Sequence[Target], last: np.ndarray | None = None
+) -> Iterator[Piece]:
+    """Each target's rows in order, a few at a time. `last` is one more column."""
+    size, start = max(_CELLS_AT_ONCE // len(names), 1), 0
+    for columns in table.chunks(names):
+        stop = start + len(columns[0])
+        columns += [] if last is None else [last[start:stop]]
+        for number, (_, rows) in enumerate(targets):
+            own = rows[slice(*rows.searchsorted([start, stop]))] - start
+            yield from ((number, columns, own[at : at + size]) for at in range(0, len(own), size))
+        start = stop
+
+
+def _jobs(table: TableFile) -> int | None:
+    return None if len(table) * len(table.names) > _CELLS_AT_ONCE else 1
+
+
+def _block(columns: Iterable[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """(columns, rows)."""
+    block = np.array([column[rows[0] : rows[-1] + 1] for column in columns])
+    return block.take(rows - rows[0], axis=1) if len(rows) < block.shape[1] else block
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    return archive.open(f"{name}.npy", "w", force_zip64=True)
+
+
+def _matrix(piece: Piece) -> tuple[int, memoryview]:
+    number, columns, rows = piece
+    return number, _block(columns, rows).T.astype("<f8", order="C").data
+
+
+def _write_lines(table: TableFile, pieces: Iterable[Piece], targets: Sequence[Target]) -> None:
+    for number, text in in_order(_lines, pieces, _jobs(table)):
+        targets[number][0].write(text)
+
+
+def _lines(piece: Piece) -> tuple[int, memoryview]:
     """Comma-separated lines. Neighbouring columns of one type are formatted together."""
+    number, columns, rows = piece
     runs = [list(run) for _, run in groupby(columns, key=lambda column: column.dtype)]
-    size = max(_CELLS_AT_ONCE // len(columns), 1)
-
-    def lines(start: int) -> memoryview:
-        part = rows[start : start + size]
-        span = slice(part[0], part[-1] + 1)
-        text, ends = np.zeros(0, np.uint8), np.zeros(len(part) + 1, np.int64)
-        for run in runs:
-            block = np.array([column[span] for column in run])
-            if len(part) < block.shape[1]:
-                block = block.take(part - part[0], axis=1)
-            places, words = _words(block)
-            offsets = offsets_of(words)
-            letters = np.concatenate([letters_of(words), np.zeros(_SLACK, np.uint8)])
-            room = len(text) + _SLACK + places.size
-            room += 3 * places.size if places.dtype == np.uint8 else offsets[-1]
-            before, text, starts = text, np.empty(room, np.uint8), ends.copy()
-            last = ord("\n" if run is runs[-1] else ",")
-            _JOIN(before, starts, places, offsets, letters, last, text, ends)
-            text = text[: ends[-1]]
-        return text.data
-
-    file.writelines(in_order(lines, range(0, len(rows), size)))
+    text, ends = np.zeros(0, np.uint8), np.zeros(len(rows) + 1, np.int64)
+    for run in runs:
+        places, words = _words(_block(run, rows))
+        offsets = offsets_of(words)
+        letters = np.concatenate([letters_of(words), np.zeros(_SLACK, np.uint8)])
+        room = len(text) + _SLACK + places.size
+        room += 3 * places.size if places.dtype == np.uint8 else offsets[-1]
+        before, text, starts = text, np.empty(room, np.uint8), ends.copy()
+        last = ord("\n" if run is runs[-1] else ",")
+        _JOIN(before, starts, places, offsets, letters, last, text, ends)
+        text = text[: ends[-1]]
+    return number, text.data
 
 
 def _words(block: np.ndarray) -> tuple[np.ndarray, pa.Array]:

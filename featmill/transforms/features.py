@@ -9,6 +9,7 @@ import numpy as np
 from featmill.arrow import Columns, take
 
 _CELLS_AT_ONCE = 1 << 21
+_LEAST_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -28,5 +29,5 @@ class Features:
         return {name: take(each, rows) for name, each in self.held.items()} | self.computed(rows)
 
     def in_chunks(self, rows: np.ndarray) -> Iterator[Columns]:
-        size = max(_CELLS_AT_ONCE // len(self.names), 256)
+        size = max(_CELLS_AT_ONCE // len(self.names), _LEAST_ROWS)
         return (self.at(rows[start : start + size]) for start in range(0, len(rows), size))

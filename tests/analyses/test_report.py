@@ -11,8 +11,9 @@ import pytest
 from matplotlib.text import Text
 
 import featmill
-from featmill import UsageError, analyses, tablefile
+from featmill import UsageError, analyses
 from featmill.analyses.options import counts
+from featmill.tablefile.writer import write_table
 
 COMMANDS = ["knn", "nb", "kmeans", "pca", "describe"]
 ODD_TABLES = {
@@ -148,7 +149,7 @@ def test_a_missing_value_is_named_by_feature_and_row(clouds, run):
     table = clouds()
     columns = dict(zip(table.arrow.column_names, table.arrow.columns, strict=True))
     columns["x1"] = np.where(np.arange(150) == 7, np.nan, table.column("x1"))
-    Path("gap.parquet").write_bytes(tablefile.encode(columns, table.info))
+    write_table(Path("gap.parquet"), len(table), lambda span: columns, table.info)
     assert "x1 is nan in row source0.csv:7" in run("kmeans", "gap.parquet", status=1).stderr
 
 

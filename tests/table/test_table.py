@@ -29,14 +29,6 @@ def test_table_saved_by_another_program_is_refused():
             featmill.load(other)
 
 
-def test_format_1_opens_whole():
-    table = featmill.load(Path(__file__).with_name("format-1.parquet"))
-    assert table.features == ["size", "colour_blue", "colour_red"]
-    assert table.xy("testing")[0].tolist() == [[2, 0, 0]]
-    assert table.xy()[1].tolist() == ["a", "b", "a", "b"]
-    assert table.featurize(put("new.csv", "colour,size\nred,\n")).tolist() == [[0.5, 0, 1]]
-
-
 def test_name_opens_the_last_table_and_brings_it_up_to_date():
     corpus = spoken_digits()
     featmill.build("audio-mnist", corpus, mfcc=40)

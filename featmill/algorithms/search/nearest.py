@@ -9,8 +9,9 @@ import numpy as np
 
 from featmill.algorithms.distances import Metric, euclidean, manhattan
 from featmill.algorithms.inputs import BadData
-from featmill.algorithms.search.tiles import WORTH_THREADS, in_parts, tile_width
+from featmill.algorithms.search.tiles import WORTH_THREADS, tile_width
 from featmill.kernels.loader import Kernel, aligned
+from featmill.parallel import in_parts
 
 Receiver = Callable[[np.ndarray, np.ndarray, np.ndarray], None]
 

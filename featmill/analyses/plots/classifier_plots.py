@@ -124,7 +124,7 @@ def contours(subject: Subject, model: GaussianNB) -> Plot:
 
     groups = scatter.classes_of(subject)
     title = "Fitted densities at 1 and 2 sigma"
-    plot, axes, entries = scatter.scatter(title, subject.matrix, scatter.view_of(subject), groups)
+    plot, axes, entries = scatter.scatter(title, subject, scatter.view_of(subject), groups)
     largest = np.argsort(-model.class_count_, kind="stable")[: canvas.MOST_COLOURS]
     for mean, variance in zip(model.theta_[largest], model.var_[largest], strict=True):
         for sigmas in (1, 2):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def raw(subject: Subject) -> Plot:
-    return scatter.scatter("The data", subject.matrix, scatter.view_of(subject))[0]
+    return scatter.scatter("The data", subject, scatter.view_of(subject))[0]
 
 
 def clusters(
@@ -28,7 +28,7 @@ def clusters(
     names = [f"{number} ({size:,})" for number, size in enumerate(sizes)]
     groups = scatter.Groups("cluster (rows)", indices.astype(int), names)
     title = f"{method}, k = {len(centroids)}: inertia {inertia:.6g}"
-    plot, axes, entries = scatter.scatter(title, subject.matrix, view, groups)
+    plot, axes, entries = scatter.scatter(title, subject, view, groups)
     style = {"marker": "X", "color": "black", "markeredgecolor": "white", "linestyle": ""}
     size = 11 if len(centroids) <= 20 else 6
     marks = axes.plot(*scatter.coordinates(view, centroids), markersize=size, zorder=5, **style)

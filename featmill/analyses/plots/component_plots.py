@@ -31,7 +31,7 @@ def before(subject: Subject, model: PCA) -> Plot:
         title += f", on 2 of {len(subject.features):,} features"
         steps = steps[:2]
     groups = scatter.classes_of(subject)
-    plot, axes, entries = scatter.scatter(title, subject.matrix, view, groups)
+    plot, axes, entries = scatter.scatter(title, subject, view, groups)
     if model.n_components_ < len(subject.features) <= 3:
         rows = subject.matrix[scatter.drawn(subject.numbers)]
         landed = scatter.coordinates(view, model.inverse_transform(model.transform(rows)))
@@ -49,7 +49,7 @@ def after(subject: Subject, model: PCA) -> Plot:
     names = scatter.component_names(model.explained_variance_ratio_[:shown])
     view = scatter.View(names, lambda rows: model.transform(rows)[:, :shown])
     groups = scatter.classes_of(subject)
-    plot, axes, entries = scatter.scatter("After projection", subject.matrix, view, groups)
+    plot, axes, entries = scatter.scatter("After projection", subject, view, groups)
     steps = np.diag(_lengths(model)[:shown])
     entries += _arrows(axes, scatter.View(names), np.zeros(shown), steps)
     return scatter.finish(plot, entries, groups)

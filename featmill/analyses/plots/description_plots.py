@@ -40,11 +40,10 @@ def counts(subject: Subject, sizes: dict[str, np.ndarray]) -> Plot:
 
 def histograms(subject: Subject) -> Plot:
     """A panel for each feature; of many, for those that vary most."""
-    matrix = subject.matrix
-    with np.errstate(over="ignore"):
-        spreads = matrix[:: len(matrix) // 2000 + 1].std(axis=0)
+    spreads = subject.moments.deviation
     plot, panels = canvas.panels("Features", "widest", spreads, subject.features, "rows")
     for column, axes in panels:
-        heights, edges = np.histogram(matrix[:, column], canvas.bins(matrix[:, column]))
+        values = subject.table.column(subject.features[column]).astype(np.float64)
+        heights, edges = np.histogram(values, canvas.bins(values))
         axes.stairs(heights, edges, fill=True)
     return plot

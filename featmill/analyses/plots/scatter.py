@@ -40,7 +40,7 @@ def view_of(subject: Subject) -> View:
     if len(subject.features) <= 3:
         return View(subject.features)
     rows = subject.training[drawn(np.zeros(len(subject.training), int))]
-    training = subject.matrix[rows]
+    training = subject.some(rows)
     if len(rows) < 3 or not np.ptp(training, axis=0).any():
         return columns_view(subject.features, [0, 1])
     # Not standardised: k-NN and k-means measure distances in the table's own units.
@@ -69,14 +69,14 @@ def drawn(numbers: np.ndarray) -> np.ndarray:
 
 
 def scatter(
-    title: str, matrix: np.ndarray, view: View, groups: Groups | None = None
+    title: str, subject: Subject, view: View, groups: Groups | None = None
 ) -> tuple[Plot, Any, list[tuple[Any, Any]]]:
     """The figure, its axes, and the entries for `finish`."""
-    numbers = groups.numbers if groups else np.zeros(len(matrix), int)
+    numbers = groups.numbers if groups else np.zeros(len(subject.table), int)
     rows = drawn(numbers)
-    points = view.place(matrix[rows])
-    if len(rows) < len(matrix):
-        title += f" ({len(rows):,} of {len(matrix):,} rows)"
+    points = view.place(subject.some(rows))
+    if len(rows) < len(subject.table):
+        title += f" ({len(rows):,} of {len(subject.table):,} rows)"
     names = list(view.names)
     if len(names) == 3:
         plot = canvas.figure(title, 7.6, 6)
@@ -88,7 +88,8 @@ def scatter(
         y = names[1] if len(names) == 2 else y
         plot, axes = canvas.chart(title, names[0], y, 7.6, 5.4)
     if len(names) == 1:
-        heights = np.random.RandomState(0).uniform(-0.4, 0.4, len(points)) * bool(groups)
+        spread = 0.4 if groups else 0
+        heights = np.random.RandomState(0).uniform(-spread, spread, len(points))
         points = np.column_stack([points, heights])
         axes.set(yticks=[], ylim=(-1.5, 1.5))
     colour: dict[str, Any] = {"color": canvas.colour(0)}
@@ -118,5 +119,5 @@ def finish(plot: Plot, entries: list[tuple[Any, Any]], groups: Groups | None) ->
 def classes_plot(subject: Subject, heading: str = "") -> Plot:
     groups = classes_of(subject)
     title = heading + ("The classes" if groups else "The rows")
-    plot, _, entries = scatter(title, subject.matrix, view_of(subject), groups)
+    plot, _, entries = scatter(title, subject, view_of(subject), groups)
     return finish(plot, entries, groups)

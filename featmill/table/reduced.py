@@ -1,0 +1,30 @@
+"""A table on its principal components."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from featmill.arrow import Columns
+from featmill.tablefile.reader import TableFile
+from featmill.tablefile.writer import write_table
+from featmill.transforms.columns import projected, stacked
+
+
+def write_reduced(table: TableFile, path: Path, mean: Any, scale: Any, components: Any) -> None:
+    given = {"mean": mean, "scale": scale, "components": components}
+    projection = {key: np.asarray(value, float) for key, value in given.items()}
+    features, fitted = table.info["features"], table.info["fitted"]
+    names = [f"pc_{number}" for number in range(len(components))]
+    before = table.names[: table.names.index(features[0])]
+    after = table.names[len(before) + len(features) :]
+
+    def columns_at(span: slice) -> Columns:
+        chunks = table.chunks(features, np.arange(span.start, span.stop))
+        matrix = np.concatenate([projected(stacked(chunk), projection) for chunk in chunks])
+        described, labels = ({n: table.column(n)[span] for n in each} for each in (before, after))
+        return described | dict(zip(names, matrix.T, strict=True)) | labels
+
+    stored = {key: value.tolist() for key, value in projection.items()}
+    fitted = fitted | {"projections": [*fitted.get("projections", []), stored]}
+    write_table(path, len(table), columns_at, {**table.info, "features": names, "fitted": fitted})

@@ -1,0 +1,177 @@
+"""An open table file of any format, from which only what is asked for is read."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import threading
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from featmill.errors import FeatmillError
+from featmill.sources.stamps import stamp_of
+from featmill.tablefile import FORMAT, METADATA_KEY
+from featmill.tablefile.seal import check, reading
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+
+HELD_BYTES = 32 << 20  # a smaller table is read at once; a larger one stays open
+_THRIFT_LIMIT = 2**31 - 1  # format 1 kept everything in the footer, however large
+
+
+class TableFile:
+    """It has the content that was checked on opening, since builds replace files and never edit."""
+
+    def __init__(self, path: Path, data: bytes | None = None) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._columns: dict[str, pa.Array] = {}
+        with reading(path):
+            self._on_disk = data is None and os.path.getsize(path) > HELD_BYTES
+            if self._on_disk:
+                import pyarrow as pa
+
+                self._file: Any = pa.OSFile(os.fsencode(path))
+            else:
+                self._file = io.BytesIO(path.read_bytes() if data is None else data)
+            self._stamp = self._stamp_now()
+            self._hash = check(self._file, path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self._unchanged():
+            self._file.seek(0)
+            return TableFile, (self.path, self._file.read())
+
+    def __len__(self) -> int:
+        return self._parquet.metadata.num_rows
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self._parquet.schema_arrow.names
+
+    @cached_property
+    def info(self) -> Info:
+        return Info(
+            weakref.proxy(self), json.loads(self._parquet.metadata.metadata[METADATA_KEY.encode()])
+        )
+
+    def whole(self) -> pa.Table:
+        with self._unchanged():
+            return self._parquet.read()
+
+    def column(self, name: str) -> pa.Array:
+        """One column of every row. All but features are kept for the next time."""
+        if name in self._columns:
+            return self._columns[name]
+        with self._unchanged():
+            column = self._parquet.read([name], use_threads=False)[name].combine_chunks()
+        if name not in self._features:
+            self._columns[name] = column
+        return column
+
+    def chunks(
+        self, names: Sequence[str], rows: np.ndarray | None = None
+    ) -> Iterator[list[np.ndarray]]:
+        """These columns of every row, or of these ascending positions, a row group at a time."""
+        from featmill.arrow import to_numpy
+
+        metadata, start = self._parquet.metadata, 0
+        for group in range(metadata.num_row_groups):
+            count = metadata.row_group(group).num_rows
+            own = None
+            if rows is not None:
+                own = rows[slice(*rows.searchsorted([start, start + count]))] - start
+            start += count
+            if own is None or len(own):
+                with self._unchanged():
+                    columns = map(to_numpy, self._parquet.read_row_group(group, names).columns)
+                yield (
+                    list(columns) if own is None or len(own) == count else [c[own] for c in columns]
+                )
+
+    def matrix(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """The features of every row, or of these ascending positions: float64 (rows, features)."""
+        import numpy as np
+
+        names, start = self.info["features"], 0
+        matrix = np.empty((len(self if rows is None else rows), len(names)))
+        for columns in self.chunks(names, rows):
+            matrix[start : start + len(columns[0])] = np.array(columns).T
+            start += len(columns[0])
+        return matrix
+
+    def appended(self, offset: int, length: int) -> Any:
+        with self._unchanged():
+            self._file.seek(offset)
+            return json.loads(self._file.read(length))
+
+    @cached_property
+    def _features(self) -> set[str]:
+        return set(self.info["features"])
+
+    @cached_property
+    def _parquet(self) -> Any:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        from featmill.arrow import own_buffer
+
+        with self._unchanged():
+            if isinstance(self._file, io.BytesIO):
+                self._file = pa.BufferReader(own_buffer(self._file.getvalue()))
+            limits = dict.fromkeys(
+                ("thrift_string_size_limit", "thrift_container_size_limit"), _THRIFT_LIMIT
+            )
+            return pq.ParquetFile(self._file, pre_buffer=False, **limits)
+
+    @contextmanager
+    def _unchanged(self) -> Iterator[None]:
+        """Refuse what was read, or failed to be, if another program wrote into the open file."""
+        with self._lock, reading(self.path):
+            self._check_again()
+            try:
+                yield
+            finally:
+                self._check_again()
+
+    def _check_again(self) -> None:
+        if (stamp := self._stamp_now()) != self._stamp:  # as it is once a build has replaced it
+            if check(self._file, self.path) != self._hash:
+                raise FeatmillError(
+                    f"{self.path} was overwritten while it was open. Load it again."
+                )
+            self._stamp = stamp
+
+    def _stamp_now(self) -> bytes:
+        return stamp_of(os.fstat(self._file.fileno())) if self._on_disk else b""
+
+
+class Info(Mapping[str, Any]):
+    """What a table says of itself. An entry of the appendix is read when it is first wanted."""
+
+    def __init__(self, file: TableFile, footer: dict[str, Any]) -> None:
+        if footer.pop("format") > FORMAT:
+            raise FeatmillError(
+                f"{file.path} was built by a later featmill. Upgrade featmill to open it."
+            )
+        del footer["featmill_hash"]
+        self._file, self._appendix = file, footer.pop("appendix", {})
+        self._keys, self._read = [*footer, *self._appendix], footer
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._read:
+            self._read[key] = self._file.appended(*self._appendix[key])
+        return self._read[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
