@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 
 import featmill
-from benchmarks import algorithms, analyses, breadth, headline
+from benchmarks import algorithms, analyses, breadth, headline, memory
 from featmill.kernels.machine import processor
 from featmill.parallel import cores
 
-PARTS = ("headline", "breadth", "algorithms", "analyses", "ten-times")
+PARTS = ("headline", "breadth", "algorithms", "analyses", "ten-times", "memory")
 
 
 def main() -> None:
@@ -35,6 +35,7 @@ def main() -> None:
             "algorithms": algorithms.main,
             "analyses": analyses.main,
             "ten-times": lambda: headline.ten_times(work),
+            "memory": lambda: memory.main(work),
         }
         for part in given.parts or PARTS:
             runs[part]()

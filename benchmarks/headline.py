@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ from xxhash import xxh3_128_digest
 
 from benchmarks import inputs, kernel
 from benchmarks.breadth import FEATMILL, PEER
+from benchmarks.memory import measured
 from benchmarks.timing import Job, heading, process, race, report
 
 
@@ -43,14 +43,9 @@ class Bench:
         return sum(path.stat().st_size for path in self.cache.rglob("*.*")) / 1e6
 
     def peak_megabytes(self) -> float:
-        """Of a first build, measured from a small parent, since a child starts at its parent's."""
+        """Of a first build."""
         self.empty()
-        code = (
-            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], capture_output=True);"
-            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-        )
-        peak = subprocess.check_output([sys.executable, "-c", code, *map(str, self.command())])
-        return int(peak) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        return measured(*self.command()).megabytes
 
     def read_and_hash(self) -> None:
         def each(folder: Path) -> None:

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from featmill.allocator import spare_address_space
 from featmill.errors import BadFile, FeatmillError, UsageError
 
 if TYPE_CHECKING:
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from featmill.api import build, load
     from featmill.table.table import Table
     from featmill.usercode import featurizer
+
+spare_address_space()  # before anything imports Arrow
 
 __version__ = "0.1.0"
 __all__ = [

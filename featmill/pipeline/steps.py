@@ -37,8 +37,7 @@ def make_tables(
     """Write each of the plan's tables into the cache."""
     plan, catalog = catalog_of(plan, source, remarks)
     catalog = subset_of_files(plan, catalog, remarks)
-    hashes = hashes_of(plan, catalog, source, root)
-    extracted = extract_files(plan, hashes, root, workers, remarks)
+    extracted = extract_files(plan, hashes_of(plan, catalog, source, root), root, workers, remarks)
     remarks.check_files(len(extracted.catalog), plan.subset.skip_bad)
     rows = rows_of(plan, extracted, remarks)
     remarks.check_rows(len(rows), plan.subset.skip_bad)

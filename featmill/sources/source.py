@@ -59,10 +59,9 @@ class Source:
         """The stamp of each of `paths`: (files, 4)."""
         import numpy as np
 
-        names = self._listed
-        order = [place for place, path in enumerate(names) if not path.endswith(EXPORT_RECORD)]
-        order.sort(key=names.__getitem__)
-        return as_rows(self._listed_stamps)[np.array(order, int)]
+        order = np.argsort(np.array(self._listed, object), kind="stable")
+        is_file = np.fromiter((not path.endswith(EXPORT_RECORD) for path in self._listed), bool)
+        return as_rows(self._listed_stamps)[order[is_file[order]]]
 
     @property
     def sizes(self) -> np.ndarray:

@@ -27,7 +27,8 @@ from featmill.parallel import in_order
 from featmill.tablefile.reader import TableFile
 
 _JOIN = Kernel("featmill.table.lines_kernel", "join_cells")
-_CELLS_AT_ONCE = 1 << 20
+_BYTES_AT_ONCE = 1 << 20  # of numbers, whose text is several times as long
+_WORTH_THREADS = 1 << 20  # cells
 _SLACK = 32  # bytes that the kernel may copy past a cell
 
 
@@ -91,10 +92,11 @@ def _pieces(
     table: TableFile, names: list[str], targets: Sequence[Target], last: np.ndarray | None = None
 ) -> Iterator[Piece]:
     """Each target's rows in order, a few at a time. `last` is one more column."""
-    size, start = max(_CELLS_AT_ONCE // len(names), 1), 0
+    start = 0
     for columns in table.chunks(names):
         stop = start + len(columns[0])
         columns += [] if last is None else [last[start:stop]]
+        size = _BYTES_AT_ONCE // sum(column.itemsize for column in columns) + 1
         for number, (_, rows) in enumerate(targets):
             own = rows[slice(*rows.searchsorted([start, stop]))] - start
             yield from ((number, columns, own[at : at + size]) for at in range(0, len(own), size))
@@ -102,7 +104,7 @@ def _pieces(
 
 
 def _jobs(table: TableFile) -> int | None:
-    return None if len(table) * len(table.names) > _CELLS_AT_ONCE else 1
+    return None if len(table) * len(table.names) > _WORTH_THREADS else 1
 
 
 def _block(columns: Iterable[np.ndarray], rows: np.ndarray) -> np.ndarray:

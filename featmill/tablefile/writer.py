@@ -22,9 +22,7 @@ _MOST_FOOTER_TEXT = 16 << 20  # any other entry that is longer is appended too
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 1 << 22  # that the encodings are chosen by
 GROUP_ROWS = 65_536
 _GROUP_BYTES = 24 << 20
-# The footer lists each column of each group, and a writer or reader holds about 1 kB for each.
-# So the groups of a wide table grow, as far as memory allows.
-_USUAL_CHUNKS, _MOST_GROUP_BYTES = 100_000, 256 << 20
+_CHUNK_BYTES = 1000  # that Arrow holds for each column of each group, until the footer is written
 
 ColumnsAt = Callable[[slice], Columns]  # every column, Arrow's or NumPy's, of some rows
 
@@ -68,9 +66,10 @@ def _as_arrow(columns: Columns) -> pa.Table:
 
 
 def _group_rows(rows: int, sample: Columns) -> int:
+    """A wide table's groups grow: two copies of one and the footer together are then smallest."""
     row_bytes = sum(getattr(column, "itemsize", 8) for column in sample.values())
-    wanted = max(_GROUP_BYTES, rows * row_bytes * len(sample) // _USUAL_CHUNKS)
-    return min(math.ceil(min(wanted, _MOST_GROUP_BYTES) / row_bytes), GROUP_ROWS)
+    best = math.sqrt(rows * row_bytes * len(sample) * _CHUNK_BYTES / 2)
+    return min(math.ceil(max(best, _GROUP_BYTES) / row_bytes), GROUP_ROWS)
 
 
 def _encodings(columns: Columns) -> dict[str, Any]:

@@ -26,7 +26,8 @@ def test_numbers_are_short_and_text_labels_get_a_key():
 
 
 def test_every_number_reads_back_exactly(monkeypatch):
-    monkeypatch.setattr("featmill.table.writers._CELLS_AT_ONCE", 100)
+    monkeypatch.setattr("featmill.table.writers._BYTES_AT_ONCE", 400)
+    monkeypatch.setattr("featmill.table.writers._WORTH_THREADS", 0)
     table = featmill.build("audio-mnist", spoken_digits(), split="random")
     for path in table.export("out"):
         assert np.array_equal(np.loadtxt(path, delimiter=","), np.column_stack(table.xy(path.stem)))

@@ -76,7 +76,8 @@ class Cells:
 
     def holds_numbers(self, name: str) -> bool:
         """Mostly numbers, unless its words are levels beside a few of them, as in 2, 3, 4, more."""
-        numbers = self.numbers(name)
+        if not (numbers := self.numbers(name)).wrong.any():
+            return not numbers.missing.all()
         words = int(np.count_nonzero(numbers.wrong) - np.count_nonzero(numbers.ambiguous))
         is_scale = words >= max(5, sum(self.counts) / 10) and len(self.text(name).unique()) <= 12
         return numbers.mostly and not is_scale
@@ -117,6 +118,8 @@ class Cells:
 
     def refuse(self, name: str, faulty: np.ndarray, fault: str) -> None:
         """Note the fault of these cells of a column. A row is named for its first fault only."""
+        if not faulty.any():
+            return
         fresh = np.flatnonzero(faulty & ~self.faulty)
         self.faulty |= faulty
         start = 0
