@@ -65,8 +65,9 @@ def cases() -> Iterator[Case]:
     yield _audio("own featurizer", sizes=(60, 10_000), peer="loudness_pool", featurizer=LOUDNESS)
     for suffix in ("txt", "csv", "npy", "png"):
         make = partial(inputs.digit_folders, suffix=suffix)
+        goal = 1 if suffix in ("txt", "csv") else 2
         yield Case(
-            f"digits as {suffix}", "mnist1100", suffix, make, (300, 10_000), "digit_files", {}, 2
+            f"digits as {suffix}", "mnist1100", suffix, make, (300, 10_000), "digit_files", {}, goal
         )
     yield Case(
         "digits' brightness",

@@ -1,6 +1,6 @@
 """k nearest neighbours: a point takes the commonest label of the training rows nearest to it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,12 +9,13 @@ import numpy as np
 from featmill.algorithms.distances import Metric, as_metric
 from featmill.algorithms.estimator import Classifier
 from featmill.algorithms.inputs import as_count, as_labels, as_rows, check_enough_rows
-from featmill.algorithms.metrics import accuracy
+from featmill.algorithms.metrics import Tally, numbered
 from featmill.algorithms.search.nearest import Receiver, search
 from featmill.errors import UsageError
 from featmill.kernels.loader import Kernel
 
 _vote = Kernel("featmill.algorithms.knn_kernel", "vote")
+_MOST_LABELS = 4_000_000  # predicted at once: every k has one for each query and training row
 
 
 @dataclass(eq=False)
@@ -123,12 +124,30 @@ def grid_search(
     """The accuracy on the development rows for each `(metric, k)`, from one search per metric."""
     ks = _several("k", k)
     true = as_labels(y_dev, len(as_rows(X_dev, large=True, small=True)))
+    classes, (true, labels) = numbered(true, as_labels(y_train))
     scores = {}
     for metric in _several("metrics", metrics):
-        predictions = KNN(1, metric).fit(X_train, y_train).predict_each(X_dev, ks)
-        for count, predicted in zip(ks, predictions, strict=True):
-            scores[metric, int(count)] = accuracy(true, predicted)
+        tally = Tally(len(ks), classes)
+        tally_each(KNN(1, metric).fit(X_train, labels), X_dev, true, ks, tally)
+        for count, result in zip(ks, tally.results(), strict=True):
+            scores[metric, int(count)] = result["accuracy"]
     return scores
+
+
+def tally_each(
+    model: KNN,
+    X: Any,
+    true: np.ndarray,
+    ks: Sequence[int],
+    tally: Tally,
+    advance: Callable[[int], object] = int,
+) -> None:
+    """Add each k's predictions to `tally`, from one search. The labels are class numbers."""
+    queries, step = model._rows(X), _MOST_LABELS // len(ks) + 1
+    for start in range(0, len(queries), step):
+        predicted = model.predict_each(queries[start : start + step], ks)
+        tally.add(true[start : start + step], predicted)
+        advance(predicted.shape[1])
 
 
 def _several(name: str, given: Any) -> list[Any]:

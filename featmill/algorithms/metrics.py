@@ -4,17 +4,75 @@ Precision, recall and F1 are macro averages: the mean over every class that is t
 somewhere, with 0 for a class whose fraction would be 0/0.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from featmill.algorithms.inputs import BadData, as_labels
 
+_NAMES = ("accuracy", "precision", "recall", "f1")
+
+
+class Tally:
+    """Counts for each of several classifiers and each class, gathered a few rows at a time."""
+
+    def __init__(self, classifiers: int, classes: int, confusions: bool = False) -> None:
+        self.true = np.zeros(classes, np.int64)
+        self.given = np.zeros((classifiers, classes), np.int64)
+        self.right = np.zeros((classifiers, classes), np.int64)
+        self.confusions = (
+            np.zeros((classifiers, classes, classes), np.int64) if confusions else None
+        )
+
+    def add(self, true: np.ndarray, predicted: np.ndarray) -> Self:
+        """Count class numbers: `true` is (rows,), and `predicted` is (classifiers, rows)."""
+        classifiers, classes = self.given.shape
+        starts = classes * np.arange(classifiers)[:, None]
+        self.true += np.bincount(true, minlength=classes)
+        if self.confusions is None:
+            cells = starts + predicted
+            self.given += _counts(cells, self.given)
+            self.right += _counts(cells[predicted == true], self.right)
+        else:
+            self.confusions += _counts((starts + true) * classes + predicted, self.confusions)
+            self.given = self.confusions.sum(axis=1)
+            self.right = self.confusions.diagonal(axis1=1, axis2=2)
+        return self
+
+    def results(self) -> list[dict[str, Any]]:
+        """Each classifier's four scores, and its confusion matrix or None."""
+        right, true, given = self.right, self.true, self.given
+        present = np.count_nonzero(true + given, axis=1)
+        fractions = (right, given), (right, true), (2 * right, true + given)
+        macros = [
+            (parts / np.maximum(totals, 1)).sum(axis=1) / present for parts, totals in fractions
+        ]
+        fours = np.transpose([right.sum(axis=1) / true.sum(), *macros]).tolist()
+        confusions: Any = [None] * len(fours) if self.confusions is None else self.confusions
+        return [
+            dict(zip(_NAMES, four, strict=True), confusion=confusion)
+            for four, confusion in zip(fours, confusions, strict=True)
+        ]
+
 
 def accuracy(true: Any, predicted: Any) -> float:
     """The share of the predictions that are right."""
-    true, predicted = _paired(true, predicted)
-    return float(np.mean(true == predicted))
+    return _scores(true, predicted)["accuracy"]
+
+
+def precision(true: Any, predicted: Any) -> float:
+    """Of the rows given a label, the share that have it."""
+    return _scores(true, predicted)["precision"]
+
+
+def recall(true: Any, predicted: Any) -> float:
+    """Of the rows that have a label, the share given it."""
+    return _scores(true, predicted)["recall"]
+
+
+def f1(true: Any, predicted: Any) -> float:
+    """The harmonic mean of a class's precision and recall."""
+    return _scores(true, predicted)["f1"]
 
 
 def confusion_matrix(true: Any, predicted: Any, labels: Any = None) -> np.ndarray:
@@ -24,61 +82,32 @@ def confusion_matrix(true: Any, predicted: Any, labels: Any = None) -> np.ndarra
     """
     true, predicted = _paired(true, predicted)
     wanted = np.union1d(true, predicted) if labels is None else as_labels(labels)
-    _check_comparable(true, wanted)
-    classes = np.unique(np.concatenate([true, predicted, wanted]))
-    cells = np.searchsorted(classes, true) * len(classes) + np.searchsorted(classes, predicted)
-    counts = np.bincount(cells, minlength=len(classes) ** 2).reshape(len(classes), -1)
-    places = np.searchsorted(classes, wanted)
-    return counts[np.ix_(places, places)]
+    classes, (true, predicted, places) = numbered(true, predicted, wanted)
+    (result,) = Tally(1, classes, confusions=True).add(true, predicted[None]).results()
+    return result["confusion"][np.ix_(places, places)]
 
 
-def precision(true: Any, predicted: Any) -> float:
-    """Of the rows given a label, the share that have it."""
-    return float(macro_scores(*_tallies(true, predicted))["precision"])
+def numbered(*labels: np.ndarray) -> tuple[int, list[np.ndarray]]:
+    """How many classes these arrays have together, and each array as class numbers."""
+    for other in labels[1:]:
+        if isinstance(labels[0][0], str) != isinstance(other[0], str):
+            raise BadData(
+                f"Labels such as {labels[0].item(0)!r} and {other.item(0)!r} can never be equal. "
+                "Make them all numbers or all text."
+            )
+    classes = np.unique(np.concatenate(labels))
+    return len(classes), [np.searchsorted(classes, each) for each in labels]
 
 
-def recall(true: Any, predicted: Any) -> float:
-    """Of the rows that have a label, the share given it."""
-    return float(macro_scores(*_tallies(true, predicted))["recall"])
-
-
-def f1(true: Any, predicted: Any) -> float:
-    """The harmonic mean of a class's precision and recall."""
-    return float(macro_scores(*_tallies(true, predicted))["f1"])
-
-
-def macro_scores(right: np.ndarray, actual: np.ndarray, given: np.ndarray) -> dict[str, np.ndarray]:
-    """From each class's right predictions, rows and predictions, along the last axis."""
-    present = np.count_nonzero(actual + given, axis=-1)
-
-    def macro(parts: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        return (parts / np.maximum(totals, 1)).sum(axis=-1) / present
-
-    return {
-        "precision": macro(right, given),
-        "recall": macro(right, actual),
-        "f1": macro(2 * right, actual + given),
-    }
-
-
-def _tallies(true: Any, predicted: Any) -> list[np.ndarray]:
-    both = np.array(_paired(true, predicted))
-    classes = np.unique(both)
-    actual, given = np.searchsorted(classes, both)
-    parts = actual[actual == given], actual, given
-    return [np.bincount(part, minlength=len(classes)) for part in parts]
+def _scores(true: Any, predicted: Any) -> dict[str, Any]:
+    classes, (true, predicted) = numbered(*_paired(true, predicted))
+    return Tally(1, classes).add(true, predicted[None]).results()[0]
 
 
 def _paired(true: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
     predicted = as_labels(predicted)
-    true = as_labels(true, len(predicted))
-    _check_comparable(true, predicted)
-    return true, predicted
+    return as_labels(true, len(predicted)), predicted
 
 
-def _check_comparable(first: np.ndarray, second: np.ndarray) -> None:
-    if isinstance(first[0], str) != isinstance(second[0], str):
-        raise BadData(
-            f"Labels such as {first.item(0)!r} and {second.item(0)!r} can never be equal. "
-            "Make them all numbers or all text."
-        )
+def _counts(cells: np.ndarray, like: np.ndarray) -> np.ndarray:
+    return np.bincount(cells.ravel(), minlength=like.size).reshape(like.shape)

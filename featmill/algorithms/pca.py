@@ -9,6 +9,7 @@ import numpy as np
 from featmill.algorithms.estimator import Transformer
 from featmill.algorithms.inputs import BadData, as_rows
 from featmill.errors import UsageError
+from featmill.transforms.projection import projected
 
 
 @dataclass(eq=False)
@@ -51,10 +52,7 @@ class PCA(Transformer):
 
     def _transform(self, rows: np.ndarray) -> np.ndarray:
         """The rows' coordinates along the components: (len(rows), n_components_)."""
-        directions = (self.components_ / self.scale_).T.copy()
-        projected = rows @ directions
-        projected -= self.mean_ @ directions
-        return projected
+        return projected(rows, self.mean_, self.scale_, self.components_)
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """The points that have these coordinates, in the original columns and units."""

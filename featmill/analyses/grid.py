@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featmill.algorithms import KNN, PCA
+from featmill.algorithms.knn import tally_each
 from featmill.analyses.options import Knn, Metric
 from featmill.analyses.reports.listing import distinct
-from featmill.analyses.scores import MOST_CELLS, Tally, baseline
+from featmill.analyses.scores import MOST_CELLS, baseline, tally_for
 from featmill.analyses.subject import Subject
 from featmill.errors import FeatmillError
 from featmill.messages import counted, progress, say
@@ -21,7 +22,6 @@ Result = dict[str, Any]
 
 _USUAL_K = 19
 _USUAL_FOLDS = 5
-_MOST_LABELS = 4_000_000  # predicted at once: `--k all` has one for each query and training row
 _SLOW_LABELS = 100_000_000
 
 
@@ -126,17 +126,13 @@ class Grid:
         if len(self.ks) * queries > _SLOW_LABELS:
             say(f"Trying {len(self.ks):,} values of k on {queries:,} rows is slow; 1-99 is quick.")
         lines = [(count, metric) for count in self.components for metric in self.metrics]
-        tallies = {line: Tally(len(self.ks), classes) for line in lines}
-        step = _MOST_LABELS // len(self.ks) + 1
+        tallies = {line: tally_for(len(self.ks), classes) for line in lines}
         with progress(queries * len(lines), "row") as advance:
             for trial in self.trials():
                 for name, metric in self.metrics.items():
                     model = KNN(1, metric).fit(trial.training, trial.labels)
-                    for start in range(0, len(trial.queries), step):
-                        part = slice(start, start + step)
-                        predicted = model.predict_each(trial.queries[part], self.ks)
-                        tallies[trial.components, name].add(trial.true[part], predicted)
-                        advance(predicted.shape[1])
+                    tally = tallies[trial.components, name]
+                    tally_each(model, trial.queries, trial.true, self.ks, tally, advance)
         return [
             {"metric": metric, "k": k, "components": count, **scores}
             for (count, metric), tally in tallies.items()

@@ -8,7 +8,8 @@ import numpy as np
 from featmill.arrow import Columns
 from featmill.tablefile.reader import TableFile
 from featmill.tablefile.writer import write_table
-from featmill.transforms.columns import projected, stacked
+from featmill.transforms.columns import stacked
+from featmill.transforms.projection import projected
 
 
 def write_reduced(table: TableFile, path: Path, mean: Any, scale: Any, components: Any) -> None:
@@ -21,7 +22,7 @@ def write_reduced(table: TableFile, path: Path, mean: Any, scale: Any, component
 
     def columns_at(span: slice) -> Columns:
         chunks = table.chunks(features, np.arange(span.start, span.stop))
-        matrix = np.concatenate([projected(stacked(chunk), projection) for chunk in chunks])
+        matrix = np.concatenate([projected(stacked(chunk), **projection) for chunk in chunks])
         described, labels = ({n: table.column(n)[span] for n in each} for each in (before, after))
         return described | dict(zip(names, matrix.T, strict=True)) | labels
 

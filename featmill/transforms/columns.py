@@ -17,6 +17,7 @@ from featmill.errors import FeatmillError
 from featmill.transforms.features import Features
 from featmill.transforms.fitting import Fitting
 from featmill.transforms.moments import moments_of
+from featmill.transforms.projection import projected
 
 Fitted = dict[str, Any]
 _MOST_CELLS = 2_000_000_000  # of a one-hot encoding
@@ -64,7 +65,7 @@ def apply(features: Columns, fitted: Fitted) -> np.ndarray:
     """`transformed`, and then through each PCA that the table has been: (rows, features)."""
     matrix = stacked(list(transformed(features, fitted).values()))
     for projection in fitted.get("projections", []):
-        matrix = projected(matrix, projection)
+        matrix = projected(matrix, **projection)
     return matrix
 
 
@@ -84,12 +85,6 @@ def refit(
     if "scale" in fitted:
         features = _scaled(features, _spreads([{n: c[rows] for n, c in features.items()}], scale))
     return stacked(list(features.values()))
-
-
-def projected(matrix: np.ndarray, projection: dict[str, Any]) -> np.ndarray:
-    """Rows on principal components. No matrix product: its sums depend on the batch."""
-    centred = (matrix - projection["mean"]) / projection["scale"]
-    return np.einsum("ij,kj->ik", np.ascontiguousarray(centred), np.array(projection["components"]))
 
 
 def stacked(columns: list[np.ndarray]) -> np.ndarray:

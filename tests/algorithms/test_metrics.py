@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from featmill.algorithms import accuracy, confusion_matrix, f1, precision, recall
+from featmill.algorithms.metrics import Tally
 
 
 def test_true_labels_are_in_rows():
@@ -26,3 +27,21 @@ def test_scores_are_scikit_learns(pairs, text):
     assert [score(*labels) for score in (precision, recall, f1)] == pytest.approx(macro[:3])
     assert accuracy(*labels) == metrics.accuracy_score(*labels)
     np.testing.assert_array_equal(confusion_matrix(*labels), metrics.confusion_matrix(*labels))
+
+
+@pytest.mark.parametrize("confusions", [False, True])
+@given(rows=st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=2, max_size=30))
+def test_tally_in_batches_equals_scikit_learns_scores(confusions, rows):
+    true, *predicted = np.transpose(rows)
+    tally = Tally(2, 5, confusions)
+    for part in (slice(1), slice(1, None)):
+        tally.add(true[part], np.array(predicted)[:, part])
+    for result, own in zip(tally.results(), predicted, strict=True):
+        macros = metrics.precision_recall_fscore_support(
+            true, own, average="macro", zero_division=0
+        )
+        found = [result[name] for name in ("accuracy", "precision", "recall", "f1")]
+        assert found == pytest.approx([metrics.accuracy_score(true, own), *macros[:3]])
+        if confusions:
+            expected = metrics.confusion_matrix(true, own, labels=range(5))
+            assert result["confusion"].tolist() == expected.tolist()

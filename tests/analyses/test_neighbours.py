@@ -11,7 +11,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import featmill
 from featmill import FeatmillError
-from featmill.analyses import grid, scores
+from featmill.analyses import scores
 from featmill.analyses.grid import best_of
 
 TWO = ("no", "yes")  # with an odd k, no vote is tied and scikit-learn must agree
@@ -116,7 +116,7 @@ def test_every_k_gives_the_same_in_small_batches(clouds, monkeypatch):
     whole = featmill.knn(table, k="all")
     assert whole.grid.k.max() == len(table.rows("training"))
     assert "the best 20 of 180" in str(whole)
-    monkeypatch.setattr(grid, "_MOST_LABELS", 500)
+    monkeypatch.setattr("featmill.algorithms.knn._MOST_LABELS", 500)
     assert featmill.knn(table, k="all").to_dict() == whole.to_dict()
 
 

@@ -45,7 +45,7 @@ class ImageDecoder(Decoder, Resizing):
     """Gives (images, height, width) in grey: uint8 where that holds every value, else float64."""
 
     name = "images"
-    libraries = ("numpy", "pillow", "pyarrow", "scipy", "h5py", "numba")
+    libraries = ("numpy", "pillow", "pyarrow", "scipy", "h5py")
     batch_bytes = 1 << 20
     threads_from_bytes = 24_000
 

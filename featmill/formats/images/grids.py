@@ -1,23 +1,25 @@
 """An image written as text: a line of numbers for each row of pixels."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from featmill.errors import BadFile
-from featmill.kernels.loader import Kernel
-
-_SCAN = Kernel("featmill.formats.images.grid_kernel", "scan")
 
 
 def read_grid(data: bytes) -> np.ndarray:
     """float64 (rows, columns)."""
-    values = np.empty(len(data) // 2 + 3)
-    _SCAN(np.frombuffer(data, np.uint8), values)
-    rows, columns = int(values[0]), int(values[1])
-    return values[2 : 2 + rows * columns].reshape(rows, columns) if rows else _from_sheet(data)
+    with suppress(ValueError):
+        if text := data.decode("ascii").strip():
+            separator = next((each for each in ";," if each in text), None)
+            grid = np.loadtxt(text.splitlines(), delimiter=separator, comments=None, ndmin=2)
+            if np.isfinite(grid).all():
+                return grid
+    return _from_sheet(data)
 
 
 def _from_sheet(data: bytes) -> np.ndarray:
-    """For what is more than short numbers between separators, and to say where a fault is."""
+    """For what is more than numbers between separators, and to say where a fault is."""
     from featmill.formats.tables.delimited import read_sheet
     from featmill.formats.tables.numbers import numbers_in
 
