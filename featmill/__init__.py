@@ -7,8 +7,9 @@ from featmill.allocator import spare_address_space
 from featmill.errors import BadFile, FeatmillError, UsageError
 
 if TYPE_CHECKING:
+    from featmill import algorithms
     from featmill.analyses import compress, describe, kmeans, knn, nb, pca, predict
-    from featmill.api import build, load
+    from featmill.api import build, fetch, load, validate
     from featmill.table.table import Table
     from featmill.usercode import featurizer
 
@@ -20,21 +21,23 @@ __all__ = [
     "FeatmillError",
     "Table",
     "UsageError",
+    "algorithms",
     "build",
     "compress",
     "describe",
     "featurizer",
+    "fetch",
     "kmeans",
     "knn",
     "load",
     "nb",
     "pca",
     "predict",
+    "validate",
 ]
 
 _HOMES = {
-    "build": "api",
-    "load": "api",
+    **dict.fromkeys(("build", "load", "validate", "fetch"), "api"),
     "Table": "table.table",
     "featurizer": "usercode",
     **dict.fromkeys(("knn", "nb", "kmeans", "pca", "compress", "predict", "describe"), "analyses"),
@@ -43,6 +46,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     # On first use, so that the command line starts without NumPy, Arrow or numba.
+    if name == "algorithms":
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'featmill' has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -3,10 +3,24 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+
+_quiet = ContextVar("quiet", default=False)
+
+
+@contextmanager
+def quietly(quiet: bool = True) -> Iterator[None]:
+    """Say nothing, and show no progress. Errors are raised, not said, so they still show."""
+    token = _quiet.set(quiet or _quiet.get())
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    if not _quiet.get():
+        print(message, file=sys.stderr, flush=True)
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -32,7 +46,7 @@ def sized(size: float) -> str:
 @contextmanager
 def progress(total: int, unit: str) -> Iterator[Callable[[int], object]]:
     """A function that advances a bar, which shows on a terminal and in a notebook."""
-    if not total or not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+    if not total or _quiet.get() or not (sys.stderr.isatty() or "ipykernel" in sys.modules):
         yield lambda done: None
         return
     from tqdm import tqdm

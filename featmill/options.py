@@ -61,8 +61,8 @@ def combinations(
     kinds: Iterable[type], given: Mapping[str, Any]
 ) -> dict[tuple[Any, ...], dict[str, Any]]:
     """`given` for each combination of the options that vary and came as lists, by their values."""
-    lists = {}
-    for name, declared in (each for kind in kinds for each in options_of(kind).items()):
+    lists, options = {}, {n: each for kind in kinds for n, each in options_of(kind).items()}
+    for name, declared in sorted(options.items()):
         if declared.metadata["varies"] and (value := given.get(name)) is not None:
             values = parsed(name, several(declared.metadata["parse"]), value)
             if values[1:] or (isinstance(value, Iterable) and not isinstance(value, str)):

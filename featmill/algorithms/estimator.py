@@ -4,6 +4,7 @@ An estimator is a dataclass whose fields are its parameters. They are checked in
 """
 
 import inspect
+import sys
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -29,6 +30,23 @@ class Estimator:
                 f"Choose from {', '.join(known)}."
             )
         vars(self).update(parameters)
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """Only `score` takes metadata: `sample_weight`, once `set_score_request` has asked."""
+        from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+
+        if hasattr(self, "_metadata_request"):
+            return get_routing_for_object(self._metadata_request)
+        request = MetadataRequest(owner=type(self).__name__)
+        if hasattr(self, "score"):
+            request.score.add_request(param="sample_weight", alias=None)
+        return request
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        request = self.get_metadata_routing()
+        request.score.add_request(param="sample_weight", alias=sample_weight)
+        self._metadata_request: Any = request  # the name that `clone` copies
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -92,9 +110,9 @@ class Classifier(Estimator, ABC):
         """The label of one point, as a plain Python value."""
         return self.predict([x]).item()
 
-    def score(self, X: Any, y: Any) -> float:
-        """The share of the rows that are labelled correctly."""
-        return accuracy(y, self.predict(X))
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows, or of their weight, that is labelled correctly."""
+        return accuracy(y, self.predict(X), sample_weight)
 
     def _encode(self, y: Any, count: int) -> np.ndarray:
         """Learns `classes_`, and gives each row's place in it."""
@@ -111,9 +129,18 @@ class Transformer(Estimator, ABC):
     def _transform(self, rows: np.ndarray) -> np.ndarray: ...
 
     def transform(self, X: Any) -> Any:
-        """The rows in their new columns: an array, unless `set_output` asked for a data frame."""
+        """The rows in their new columns: an array, or the data frame that was asked for.
+
+        `set_output` asks for one, and so does scikit-learn's `set_config(transform_output=...)`.
+        """
         values = self._transform(self._rows(X))
         output = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if not output and "sklearn" in sys.modules:
+            output = sys.modules["sklearn"].get_config()["transform_output"]
+        if output == "polars":
+            import polars as pl
+
+            return pl.DataFrame(values, self.get_feature_names_out().tolist(), orient="row")
         if output == "pandas":
             import pandas as pd
 
@@ -130,8 +157,8 @@ class Transformer(Estimator, ABC):
         return np.array([f"{type(self).__name__.lower()}{each}" for each in range(count)], object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        if transform not in (None, "default", "pandas"):
-            raise UsageError(f'The output can be "default" or "pandas", not {transform!r}.')
+        if transform not in (None, "default", "pandas", "polars"):
+            raise UsageError(f'The output is "default", "pandas" or "polars", not {transform!r}.')
         if transform:
             self._sklearn_output_config = {"transform": transform}  # the name that `clone` copies
         return self

@@ -107,6 +107,16 @@ def as_labels(y: Any, count: int | None = None) -> np.ndarray:
     return labels
 
 
+def as_weights(sample_weight: Any, count: int) -> np.ndarray:
+    weights = as_numbers(sample_weight)
+    if weights.shape != (count,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+        raise BadData(
+            f"sample_weight must be a number of at least 0 for each of the {count:,} rows, "
+            "and not all zero."
+        )
+    return weights
+
+
 def _check_one_kind(labels: np.ndarray) -> None:
     kinds = set(map(type, labels))
     if not any(all(issubclass(kind, each) for kind in kinds) for each in (str, (Real, np.bool_))):

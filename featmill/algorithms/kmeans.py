@@ -8,7 +8,14 @@ import numpy as np
 
 from featmill.algorithms.distances import euclidean
 from featmill.algorithms.estimator import Transformer
-from featmill.algorithms.inputs import BadData, as_amount, as_count, as_rows, check_enough_rows
+from featmill.algorithms.inputs import (
+    BadData,
+    as_amount,
+    as_count,
+    as_rows,
+    as_weights,
+    check_enough_rows,
+)
 from featmill.algorithms.points import Clusters, Points, Seeding
 from featmill.algorithms.search.nearest import all_distances
 from featmill.algorithms.search.tiles import WORTH_THREADS
@@ -62,9 +69,11 @@ class KMeans(Transformer):
         """Each row's distance to each centre: (len(rows), n_clusters)."""
         return all_distances(self.cluster_centers_, rows, euclidean)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows, so that more is better."""
-        return -Clusters(Points(self._rows(X)), self.cluster_centers_).inertia
+        rows = self._rows(X)
+        weights = 1.0 if sample_weight is None else as_weights(sample_weight, len(rows))
+        return -Clusters(Points(rows, weights), self.cluster_centers_).inertia
 
     def _best_run(self, points: Points) -> Run:
         count = as_count("n_clusters", self.n_clusters)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from featmill.algorithms.inputs import BadData, as_labels
+from featmill.algorithms.inputs import BadData, as_labels, as_weights
 
 _NAMES = ("accuracy", "precision", "recall", "f1")
 
@@ -17,22 +17,21 @@ class Tally:
     """Counts for each of several classifiers and each class, gathered a few rows at a time."""
 
     def __init__(self, classifiers: int, classes: int, confusions: bool = False) -> None:
-        self.true = np.zeros(classes, np.int64)
-        self.given = np.zeros((classifiers, classes), np.int64)
-        self.right = np.zeros((classifiers, classes), np.int64)
-        self.confusions = (
-            np.zeros((classifiers, classes, classes), np.int64) if confusions else None
-        )
+        self.true = np.zeros(classes)
+        self.given: np.ndarray = np.zeros((classifiers, classes))
+        self.right: np.ndarray = np.zeros((classifiers, classes))
+        shape = classifiers, classes, classes
+        self.confusions = np.zeros(shape, np.int64) if confusions else None
 
-    def add(self, true: np.ndarray, predicted: np.ndarray) -> Self:
+    def add(self, true: np.ndarray, predicted: np.ndarray, weights: Any = None) -> Self:
         """Count class numbers: `true` is (rows,), and `predicted` is (classifiers, rows)."""
         classifiers, classes = self.given.shape
         starts = classes * np.arange(classifiers)[:, None]
-        self.true += np.bincount(true, minlength=classes)
+        self.true += np.bincount(true, weights, classes)
         if self.confusions is None:
-            cells = starts + predicted
-            self.given += _counts(cells, self.given)
-            self.right += _counts(cells[predicted == true], self.right)
+            cells, weights = starts + predicted, 1.0 if weights is None else weights
+            self.given += _counts(cells, self.given, np.broadcast_to(weights, cells.shape).ravel())
+            self.right += _counts(cells, self.right, ((predicted == true) * weights).ravel())
         else:
             self.confusions += _counts((starts + true) * classes + predicted, self.confusions)
             self.given = self.confusions.sum(axis=1)
@@ -45,7 +44,8 @@ class Tally:
         present = np.count_nonzero(true + given, axis=1)
         fractions = (right, given), (right, true), (2 * right, true + given)
         macros = [
-            (parts / np.maximum(totals, 1)).sum(axis=1) / present for parts, totals in fractions
+            (parts / np.where(totals, totals, 1)).sum(axis=1) / present
+            for parts, totals in fractions
         ]
         fours = np.transpose([right.sum(axis=1) / true.sum(), *macros]).tolist()
         confusions: Any = [None] * len(fours) if self.confusions is None else self.confusions
@@ -55,9 +55,9 @@ class Tally:
         ]
 
 
-def accuracy(true: Any, predicted: Any) -> float:
-    """The share of the predictions that are right."""
-    return _scores(true, predicted)["accuracy"]
+def accuracy(true: Any, predicted: Any, sample_weight: Any = None) -> float:
+    """The share of the predictions, or of their weight, that is right."""
+    return _scores(true, predicted, sample_weight)["accuracy"]
 
 
 def precision(true: Any, predicted: Any) -> float:
@@ -99,9 +99,10 @@ def numbered(*labels: np.ndarray) -> tuple[int, list[np.ndarray]]:
     return len(classes), [np.searchsorted(classes, each) for each in labels]
 
 
-def _scores(true: Any, predicted: Any) -> dict[str, Any]:
+def _scores(true: Any, predicted: Any, weights: Any = None) -> dict[str, Any]:
     classes, (true, predicted) = numbered(*_paired(true, predicted))
-    return Tally(1, classes).add(true, predicted[None]).results()[0]
+    weights = None if weights is None else as_weights(weights, len(true))
+    return Tally(1, classes).add(true, predicted[None], weights).results()[0]
 
 
 def _paired(true: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -109,5 +110,5 @@ def _paired(true: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
     return as_labels(true, len(predicted)), predicted
 
 
-def _counts(cells: np.ndarray, like: np.ndarray) -> np.ndarray:
-    return np.bincount(cells.ravel(), minlength=like.size).reshape(like.shape)
+def _counts(cells: np.ndarray, like: np.ndarray, weights: Any = None) -> np.ndarray:
+    return np.bincount(cells.ravel(), weights, like.size).reshape(like.shape)

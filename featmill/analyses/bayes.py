@@ -1,38 +1,37 @@
 """Gaussian naive Bayes on a table: each class's parameters, and how well they classify."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from featmill.algorithms import GaussianNB
-from featmill.analyses.options import Nb, checked
+from featmill.analyses.options import Nb, divided
 from featmill.analyses.plots import classifier_plots
 from featmill.analyses.reports.listing import Listing, NamedColumns
 from featmill.analyses.reports.report import Report
 from featmill.analyses.scores import baseline, confusion_listing, in_words, scored
 from featmill.analyses.subject import Subject, TableOrName, opened
+from featmill.keywords import NbKeywords, PathLike, public
 from featmill.messages import counted
-from featmill.table.table import PathLike
 
 _MOST_SCORES = 4_000_000
 
 
+@public
 def nb(
     table: TableOrName,
     *,
     output: PathLike | None = None,
     cache_dir: PathLike | None = None,
-    **options: Any,
+    **options: Unpack[NbKeywords],
 ) -> Report:
     """Fit Gaussian naive Bayes on the training rows, and score it on the testing rows.
 
     `table` is a table, its path or a dataset's name. `priors` is "equal" or "empirical".
     """
-    settings = checked(Nb, options)
-    subject = opened(table, cache_dir)
+    settings, choosing = divided(Nb, options)
+    subject = opened(table, cache_dir, choosing)
     subject.require_classes("nb")
     report = Report("nb", "Gaussian naive Bayes", [subject], output)
     model = fitted(subject, settings)

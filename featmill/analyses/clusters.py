@@ -1,22 +1,20 @@
 """k-means on a table: the clusters, their most typical rows, and a k from the elbow."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from featmill.algorithms import KMeans
-from featmill.analyses.options import Kmeans, checked
+from featmill.analyses.options import Kmeans, divided
 from featmill.analyses.plots import cluster_plots
 from featmill.analyses.reports.listing import Listing, NamedColumns
 from featmill.analyses.reports.report import Report, as_json
 from featmill.analyses.subject import Subject, TableOrName, opened
 from featmill.arrow import take
+from featmill.keywords import KmeansKeywords, PathLike, public
 from featmill.messages import counted, progress
-from featmill.table.table import PathLike
 
 _USUAL_K = 8
 _TYPICAL_ROWS = 3
@@ -29,20 +27,21 @@ class Clustering(NamedTuple):
     inertia: float  # of the training rows
 
 
+@public
 def kmeans(
     table: TableOrName,
     *,
     output: PathLike | None = None,
     cache_dir: PathLike | None = None,
-    **options: Any,
+    **options: Unpack[KmeansKeywords],
 ) -> Report:
     """Fit k-means on the training rows, and give every row a cluster.
 
     `table` is a table, its path or a dataset's name. The options are those of `featmill kmeans`:
     `k`, `elbow`, `restarts`, `seed` and `compare_sklearn`.
     """
-    settings = checked(Kmeans, options)
-    subject = opened(table, cache_dir)
+    settings, choosing = divided(Kmeans, options)
+    subject = opened(table, cache_dir, choosing)
     report = Report("kmeans", "k-means", [subject], output)
     training = subject.features_of(subject.training)
     unfitted = partial(KMeans, n_init=settings.restarts or "auto", random_state=settings.seed)

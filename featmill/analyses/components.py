@@ -1,30 +1,29 @@
 """PCA on a table: the components, the reduced table, and what the reduction loses."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from featmill.algorithms import PCA
-from featmill.analyses.options import Pca, checked
+from featmill.analyses.options import Pca, divided
 from featmill.analyses.plots import component_plots
 from featmill.analyses.reports.listing import Listing, NamedColumns
 from featmill.analyses.reports.report import Report
-from featmill.analyses.subject import Subject, TableOrName, opened
+from featmill.analyses.subject import Subject, TableOrName, fitted_pca, opened
+from featmill.keywords import PathLike, PcaKeywords, public
 from featmill.messages import counted
-from featmill.table.table import PathLike
 
 _LOSSES = ("loss", "naive_loss", "naive_mean_loss")
 
 
+@public
 def pca(
     table: TableOrName,
     *,
     output: PathLike | None = None,
     cache_dir: PathLike | None = None,
-    **options: Any,
+    **options: Unpack[PcaKeywords],
 ) -> Report:
     """Fit principal components on the training rows, and project every row.
 
@@ -32,12 +31,12 @@ def pca(
     variance, and `standardize=False` keeps the features' units. `output`, or the report's `save`,
     writes the reduced table as reduced.parquet.
     """
-    settings = checked(Pca, options)
-    subject = opened(table, cache_dir)
+    settings, choosing = divided(Pca, options)
+    subject = opened(table, cache_dir, choosing)
     report = Report("pca", "Principal component analysis", [subject], output)
     training = subject.features_of(subject.training)
     wanted = settings.components or min(2, len(subject.features))
-    model = PCA(wanted, standardize=settings.standardize).fit(training)
+    model = fitted_pca(training, wanted, standardize=settings.standardize)
     count, shares = model.n_components_, model.explained_variance_ratio_
     names = [f"pc_{number}" for number in range(count)]
     losses = _losses(subject, model, training)

@@ -1,12 +1,10 @@
 """An image redrawn in a few colours, which k-means chooses."""
 
-from __future__ import annotations
-
 import io
 import os
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 from PIL import Image
@@ -19,6 +17,7 @@ from featmill.analyses.reports.listing import Listing
 from featmill.analyses.reports.report import Report
 from featmill.errors import BadFile, FeatmillError, UsageError, cause
 from featmill.formats.images.pictures import open_picture
+from featmill.keywords import CompressKeywords, public
 from featmill.messages import counted, sized
 
 # Any other format is written as PNG.
@@ -31,8 +30,12 @@ _LONGEST_SIDE = 65_500  # of a JPEG or a GIF
 _PIXELS_AT_ONCE = 2**15
 
 
+@public
 def compress(
-    image: str | os.PathLike[str], *, output: str | os.PathLike[str] | None = None, **options: Any
+    image: str | os.PathLike[str],
+    *,
+    output: str | os.PathLike[str] | None = None,
+    **options: Unpack[CompressKeywords],
 ) -> Report:
     """Reduce an image file to `colors` colours, in at most `iterations` rounds of k-means.
 

@@ -1,12 +1,10 @@
 """What is in a table and how it was made, as text or as one self-contained page."""
 
-from __future__ import annotations
-
 import shlex
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,10 +14,11 @@ from featmill.analyses.reports.listing import Listing, NamedColumns
 from featmill.analyses.reports.report import Command, Report, folder_at
 from featmill.analyses.subject import Subject, TableOrName, opened
 from featmill.arrow import codes
+from featmill.keywords import PathLike, TableKeywords, public
 from featmill.messages import counted, listed, say
 from featmill.pipeline.recipes import rebuild_command
 from featmill.splits.units import crossing, in_several_parts
-from featmill.table.table import PathLike, Table
+from featmill.table.table import Table
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -41,15 +40,20 @@ img {{ display: block; margin-top: 2rem }}
 """
 
 
+@public
 def describe(
-    table: TableOrName, *, output: PathLike | None = None, cache_dir: PathLike | None = None
+    table: TableOrName,
+    *,
+    output: PathLike | None = None,
+    cache_dir: PathLike | None = None,
+    **options: Unpack[TableKeywords],
 ) -> Report:
     """A table's rows, features, leaks between splits, origin and recipe.
 
     `output` is an HTML file to write it to, or a folder for card.html.
     """
     page = None if output is None else _page_at(output)
-    subject = opened(table, cache_dir)
+    subject = opened(table, cache_dir, options)
     table, info = subject.table, subject.table.file.info
     about = info["about"]
     report = Report("describe", about["title"], [subject])

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featmill.algorithms import KNN, PCA
+from featmill.algorithms import KNN
 from featmill.algorithms.knn import tally_each
 from featmill.analyses.options import Knn, Metric
 from featmill.analyses.reports.listing import distinct
 from featmill.analyses.scores import MOST_CELLS, baseline, tally_for
-from featmill.analyses.subject import Subject
+from featmill.analyses.subject import Subject, fitted_pca
 from featmill.errors import FeatmillError
 from featmill.messages import counted, progress, say
 
@@ -178,7 +178,7 @@ class Grid:
             yield Trial(None, training, labels, queries, true)
         if counts := [count for count in components if count]:
             # Always the grid's largest count, so that every later use rounds as the search did.
-            model = PCA(self.components[-1], standardize=self.settings.standardize).fit(training)
+            model = fitted_pca(training, self.components[-1], standardize=self.settings.standardize)
             training, queries = model.transform(training), model.transform(queries)
             for count in counts:
                 yield Trial(count, training[:, :count], labels, queries[:, :count], true)

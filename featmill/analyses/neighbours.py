@@ -1,36 +1,35 @@
 """k-NN on tables: score a grid, pick its best, and report that one on the testing rows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from featmill.analyses.grid import Grid, Result, best_of, setting_in_words
-from featmill.analyses.options import SCORES, Knn, checked, refuse
+from featmill.analyses.options import SCORES, Knn, divided, refuse
 from featmill.analyses.plots import classifier_plots, scatter
 from featmill.analyses.reports.listing import Listing, distinct
 from featmill.analyses.reports.report import Report
 from featmill.analyses.scores import baseline, confusion_listing, in_words, scored
 from featmill.analyses.subject import Subject, TableOrName, all_opened, nicknames
 from featmill.errors import FeatmillError
+from featmill.keywords import KnnKeywords, PathLike, public
 from featmill.messages import counted, listed
-from featmill.table.table import PathLike
 
 _MOST_SHOWN = 160  # grid entries; a longer grid shows its best
 _MOST_PREDICTION_COLUMNS = 200
 _UNEVEN_RANGES = 10
 
 
+@public
 def knn(
     table: TableOrName | Sequence[TableOrName] | Mapping[Any, TableOrName],
     *,
     output: PathLike | None = None,
     cache_dir: PathLike | None = None,
-    **options: Any,
+    **options: Unpack[KnnKeywords],
 ) -> Report:
     """Choose k and a metric for k-nearest neighbours, and score them on the testing rows.
 
@@ -38,12 +37,12 @@ def knn(
     side. The options are those of `featmill knn`: `k`, `metric` (names, or functions of two
     points), `score`, `cv`, `seed`, `score_on`, `pca`, `standardize` and `compare_sklearn`.
     """
-    settings = checked(Knn, options)
+    settings, choosing = divided(Knn, options)
     if settings.score_on == "testing":
         refuse(options, ["cv", "score", "seed"], "with --score-on testing, which picks nothing")
     if not settings.pca:
         refuse(options, ["standardize", "no_standardize"], "without --pca")
-    subjects = all_opened(table, cache_dir)
+    subjects = all_opened(table, cache_dir, choosing)
     for subject in subjects:
         subject.require_classes("knn")
     report = Report("knn", "k-nearest neighbours", subjects, output)

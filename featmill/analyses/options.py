@@ -2,11 +2,12 @@
 
 import numbers
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from featmill.errors import UsageError
+from featmill.keywords import TableKeywords
 from featmill.messages import listed
 from featmill.options import (
     boolean,
@@ -159,15 +160,22 @@ class Compress:
     seed: int = option(0, _SEED, "N", "Seed of the starting colours. Default: 0.")
 
 
-def checked(settings: type[T], given: Mapping[str, Any]) -> T:
-    """`given` as an instance of the dataclass. A keyword that it lacks is a wrong call."""
+def checked(settings: type[T], given: Mapping[str, Any], others: Container[str] = ()) -> T:
+    """`given` as an instance of the dataclass. Any keyword but its and `others` is refused."""
     known = options_of(settings)
     if "standardize" in given and "no_standardize" in known:  # as the PCA class spells it
         given = dict(given)
         given["no_standardize"] = not parsed("standardize", boolean, given.pop("standardize"))
-    if unknown := [name for name in given if name not in known]:
+    if unknown := [name for name in given if name not in known and name not in others]:
         raise UsageError(f"There is no option {unknown[0]!r}. There are: {listed(known, 30)}.")
     return configured(settings, given)
+
+
+def divided(settings: type[T], given: Mapping[str, Any]) -> tuple[T, dict[str, Any]]:
+    """An analysis's own options, and those of `build` that choose its table. Its own come first."""
+    of_build = TableKeywords.__annotations__.keys() - options_of(settings).keys()
+    choosing = {name: value for name, value in given.items() if name in of_build}
+    return checked(settings, given, of_build), choosing
 
 
 def refuse(given: Mapping[str, Any], names: Iterable[str], why: str) -> None:

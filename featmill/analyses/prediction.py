@@ -1,34 +1,33 @@
 """Labels for new files, from a classifier fitted on a table's training rows."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from featmill.algorithms import KNN
 from featmill.analyses.bayes import fitted, most_probable
 from featmill.analyses.grid import Grid, best_of, setting_in_words
-from featmill.analyses.options import Knn, Nb, Predict, Search, checked, refuse
+from featmill.analyses.options import Knn, Nb, Predict, Search, divided, refuse
 from featmill.analyses.reports.listing import Listing, NamedColumns
 from featmill.analyses.reports.report import Report
 from featmill.analyses.subject import Subject, TableOrName, opened
+from featmill.api import is_name
 from featmill.errors import FeatmillError, UsageError
+from featmill.keywords import PathLike, PredictKeywords, public
 from featmill.messages import counted
 from featmill.options import options_of
-from featmill.table.table import PathLike
 
 
+@public
 def predict(
     table: TableOrName,
     paths: PathLike | Iterable[PathLike],
     *,
-    featurizer: Any = None,
     output: PathLike | None = None,
     cache_dir: PathLike | None = None,
-    **options: Any,
+    **options: Unpack[PredictKeywords],
 ) -> Report:
     """Label recordings, images or the rows of a CSV file.
 
@@ -36,13 +35,14 @@ def predict(
     usual ones, as `knn` does, with `score`, `cv` and `seed`. Naive Bayes takes `priors`. If the
     table's recipe names a `featurizer`, pass it again.
     """
-    settings = checked(Predict, options)
+    settings, choosing = divided(Predict, options)
     other = Search if settings.model == "nb" else Nb
     refuse(options, options_of(other), f"to --model {settings.model}")
     files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not files:
         raise UsageError("Give at least one file to label.")
-    subject = opened(table, cache_dir)
+    featurizer = choosing.get("featurizer") if is_name(table) else choosing.pop("featurizer", None)
+    subject = opened(table, cache_dir, choosing)
     subject.require_classes("predict")
     report = Report("predict", "Predictions", [subject], output)
     report.inputs += [Path(file).expanduser() for file in files]

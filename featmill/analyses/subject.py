@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +11,15 @@ from typing import Any
 import numpy as np
 
 from featmill import api
+from featmill.algorithms import PCA
 from featmill.analyses.reports.listing import Column, Listing, distinct, printable
 from featmill.arrow import codes
 from featmill.errors import FeatmillError, UsageError
+from featmill.keywords import PathLike
 from featmill.messages import counted, listed, say
+from featmill.pipeline import naming
 from featmill.splits.names import SPLITS
-from featmill.table.table import PathLike, Table
+from featmill.table.table import Table
 from featmill.transforms.moments import Moments, moments_of
 
 TableOrName = Table | PathLike
@@ -28,7 +30,7 @@ _MEASUREMENT_VALUES = 20  # a fractional label with more values than this may no
 class Subject:
     """Opening one says which table it is and how it is split."""
 
-    def __init__(self, table: Table, name: str) -> None:
+    def __init__(self, table: Table, name: str, is_one_of_several: bool = False) -> None:
         self.table = table
         self.name = name
         self.features = table.features
@@ -37,7 +39,8 @@ class Subject:
         self.rows = {split: table.rows(split) for split in SPLITS}
         size = counted(len(self.features), "feature")
         title = table.file.info["about"]["title"]
-        self.introduction = f"Table {table.path}: {title}, {size}. {table.split_summary()}"
+        place = f"{name}, {table.path}" if is_one_of_several else table.path
+        self.introduction = f"Table {place}: {title}, {size}. {table.split_summary()}"
         say(printable(self.introduction))
 
     @cached_property
@@ -164,41 +167,50 @@ class Subject:
         return codes(self.table.file.column("label"))
 
 
-def opened(source: TableOrName, cache_dir: PathLike | None) -> Subject:
-    table = _loaded(source, cache_dir)
-    return Subject(table, table.path.name)
+def fitted_pca(rows: np.ndarray, components: Any, standardize: bool) -> PCA:
+    """It gives arrays, whatever scikit-learn's global `transform_output` is."""
+    return PCA(components, standardize).set_output(transform="default").fit(rows)
+
+
+def opened(source: TableOrName, cache_dir: PathLike | None, options: Mapping[str, Any]) -> Subject:
+    """`options` are those of `build`, which choose among a name's tables."""
+    (subject,) = _subjects([api.find_one(source, cache_dir, options)])
+    return subject
 
 
 def all_opened(
     sources: TableOrName | Sequence[TableOrName] | Mapping[Any, TableOrName],
     cache_dir: PathLike | None,
+    options: Mapping[str, Any],
 ) -> list[Subject]:
     """One table or several, each under a short name of its own. A dict's text keys are names."""
     keys = list(sources) if isinstance(sources, Mapping) else []
     several = list(sources.values()) if isinstance(sources, Mapping) else sources
-    each = several if isinstance(several, list | tuple) else [several]
-    tables = [_loaded(source, cache_dir) for source in each]
+    each: Any = several if isinstance(several, list | tuple) else [several]
+    tables = [table for source in each for table in api.find(source, cache_dir, options).values()]
     if not tables:
         raise UsageError("Give at least one table.")
-    named = keys and all(isinstance(key, str) for key in keys)
-    names = keys if named else _short_names([table.path for table in tables])
-    return [Subject(table, name) for table, name in zip(tables, names, strict=True)]
+    named = len(keys) == len(tables) and all(isinstance(key, str) for key in keys)
+    return _subjects(tables, keys if named else None)
 
 
 def nicknames(subjects: Sequence[Subject]) -> list[str]:
-    """Names for legends and files: without `.parquet`, or a cached table's hash if that is safe."""
-    stems = distinct(subject.name.removesuffix(".parquet") for subject in subjects)
-    short = [re.sub(r"-[0-9a-f]{6,}$", "", stem) for stem in stems]
-    return short if len(set(short)) == len(short) else stems
+    """Names for legends and files."""
+    return distinct(subject.name.removesuffix(".parquet") for subject in subjects)
 
 
-def _loaded(source: Any, cache_dir: PathLike | None) -> Table:
-    if not isinstance(source, Table | str | os.PathLike):
-        raise UsageError(
-            f"Give a table, its path or a dataset's name, not a {type(source).__name__}. "
-            "For arrays and data frames, use the classes of featmill.algorithms."
+def _subjects(tables: list[Table], names: list[str] | None = None) -> list[Subject]:
+    """A file that the user has named keeps its name. Any other goes by its options."""
+    if names is None:
+        infos = [table.file.info for table in tables]
+        each = zip(
+            tables, naming.names_apart(infos), _short_names([t.path for t in tables]), strict=True
         )
-    return api.find(source, cache_dir=cache_dir)
+        names = distinct(
+            by_options if naming.is_our_name(table.path.name, table.file.info) else by_path
+            for table, by_options, by_path in each
+        )
+    return [Subject(t, name, len(tables) > 1) for t, name in zip(tables, names, strict=True)]
 
 
 def _short_names(paths: list[Path]) -> list[str]:

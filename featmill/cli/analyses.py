@@ -6,7 +6,7 @@ import click
 
 from featmill import analyses
 from featmill.analyses import options
-from featmill.cli.shared import cache_option, declared, json_option, show
+from featmill.cli.shared import TableCommand, cache_option, declared, printing_options, show
 
 table_argument = click.argument("table")
 folder_option = click.option(
@@ -14,12 +14,12 @@ folder_option = click.option(
 )
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @click.argument("table", nargs=-1, required=True)
 @declared(options.Knn)
 @folder_option
 @cache_option
-@json_option
+@printing_options
 def knn(as_json: bool, **given: Any) -> None:
     """Choose k and a metric, and score k-nearest neighbours.
 
@@ -29,12 +29,12 @@ def knn(as_json: bool, **given: Any) -> None:
     _print(analyses.knn(**given), as_json)
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @table_argument
 @declared(options.Nb)
 @folder_option
 @cache_option
-@json_option
+@printing_options
 def nb(as_json: bool, **given: Any) -> None:
     """Fit Gaussian naive Bayes on the training rows, and score it on the testing rows.
 
@@ -43,12 +43,12 @@ def nb(as_json: bool, **given: Any) -> None:
     _print(analyses.nb(**given), as_json)
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @table_argument
 @declared(options.Kmeans)
 @folder_option
 @cache_option
-@json_option
+@printing_options
 def kmeans(as_json: bool, **given: Any) -> None:
     """Fit k-means on the training rows, and give every row a cluster.
 
@@ -57,12 +57,12 @@ def kmeans(as_json: bool, **given: Any) -> None:
     _print(analyses.kmeans(**given), as_json)
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @table_argument
 @declared(options.Pca)
 @click.option("-o", "--output", metavar="DIR", help="Write reduced.parquet and the plots here.")
 @cache_option
-@json_option
+@printing_options
 def pca(as_json: bool, **given: Any) -> None:
     """Reduce a table to principal components, fitted on its training rows.
 
@@ -76,13 +76,13 @@ def pca(as_json: bool, **given: Any) -> None:
 @declared(options.Compress)
 @click.option("-o", "--output", metavar="DIR", help="Write the image and centroids.txt here.")
 @cache_option
-@json_option
+@printing_options
 def compress(as_json: bool, cache_dir: str | None, **given: Any) -> None:
     """Redraw IMAGE in a few colours, which k-means chooses. Nothing is cached."""
     _print(analyses.compress(**given), as_json)
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @table_argument
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True)
 @declared(options.Predict)
@@ -94,7 +94,7 @@ def compress(as_json: bool, cache_dir: str | None, **given: Any) -> None:
 )
 @click.option("-o", "--output", metavar="DIR", help="Write predictions.csv here.")
 @cache_option
-@json_option
+@printing_options
 def predict(as_json: bool, featurizer: tuple[str, ...], **given: Any) -> None:
     """Label new recordings, images or CSV rows from a table's training rows.
 
@@ -104,11 +104,11 @@ def predict(as_json: bool, featurizer: tuple[str, ...], **given: Any) -> None:
     _print(analyses.predict(featurizer=list(featurizer) or None, **given), as_json)
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @table_argument
 @click.option("-o", "--output", metavar="FILE.html", help="Write it as one page, with plots.")
 @cache_option
-@json_option
+@printing_options
 def describe(as_json: bool, **given: Any) -> None:
     """Show what is in a table and how it was made.
 

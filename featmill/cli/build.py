@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from featmill import datasets
-from featmill.cli.shared import cache_option, declared, json_option, show
+from featmill.cli.shared import cache_option, declared, printing_options, show
 from featmill.pipeline import builder
 from featmill.pipeline.execution import Execution
 from featmill.pipeline.plan import every_settings, settings_of
@@ -43,7 +43,7 @@ _EPILOG = f"DATASET is one of: {', '.join(datasets.NAMES)}. Name it before --hel
 @click.command(cls=_DatasetCommand, epilog=_EPILOG)
 @click.argument("dataset")
 @click.argument("source", required=False)
-@json_option
+@printing_options
 def build(dataset: str, source: str | None, as_json: bool, **options: Any) -> None:
     """Turn a raw dataset into a feature table, and print the table's path.
 
@@ -59,12 +59,12 @@ def build(dataset: str, source: str | None, as_json: bool, **options: Any) -> No
 @click.argument("source", required=False)
 @click.option("--jobs", metavar="N", help="Cores to use. Default: all.")
 @cache_option
-@json_option
+@printing_options
 def validate(dataset: str, source: str | None, as_json: bool, **options: Any) -> None:
     """List every problem in a raw dataset. The exit status is 1 if there is any."""
     from featmill.pipeline import validation
 
     found = validation.validate(dataset, source, options)
-    show(as_json, found.as_json, found.as_text)
+    show(as_json, found.to_dict, found.__repr__)
     if found.problems:
         raise click.exceptions.Exit(1)

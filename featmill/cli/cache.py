@@ -10,7 +10,7 @@ import click
 
 from featmill.cache.folder import cache_root
 from featmill.cache.upkeep import Entry, Upkeep
-from featmill.cli.shared import cache_option, json_option, show
+from featmill.cli.shared import cache_option, printing_options, show
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import counted, sized
 from featmill.options import parsed
@@ -59,7 +59,7 @@ def _upkeep(cache_dir: str | None) -> Upkeep:
 
 @cache.command("list")
 @cache_option
-@json_option
+@printing_options
 def list_(cache_dir: str | None, as_json: bool) -> None:
     """Show the tables and the cached features, with their sizes and last use."""
     found = _upkeep(cache_dir).describe()
@@ -81,7 +81,7 @@ def list_(cache_dir: str | None, as_json: bool) -> None:
 
 @cache.command()
 @cache_option
-@json_option
+@printing_options
 def verify(cache_dir: str | None, as_json: bool) -> None:
     """Check every file. Damaged features are removed, and damaged tables built again."""
     upkeep = _upkeep(cache_dir)
@@ -110,7 +110,7 @@ def verify(cache_dir: str | None, as_json: bool) -> None:
 @click.option("--older-than", metavar="30d", help="Remove what has not been used for this long.")
 @_yes_option
 @cache_option
-@json_option
+@printing_options
 def prune(
     max_size: str | None, older_than: str | None, yes: bool, cache_dir: str | None, as_json: bool
 ) -> None:
@@ -127,7 +127,7 @@ def prune(
 @click.option("--tables", is_flag=True, help="Remove the tables too.")
 @_yes_option
 @cache_option
-@json_option
+@printing_options
 def clear(tables: bool, yes: bool, cache_dir: str | None, as_json: bool) -> None:
     """Remove all cached features."""
     upkeep = _upkeep(cache_dir)

@@ -8,6 +8,7 @@ import click
 from featmill import __version__
 from featmill.cli import INTERRUPTED
 from featmill.errors import FeatmillError, cause
+from featmill.messages import quietly
 
 # Each command's module and summary. A module is imported only when its command runs.
 COMMANDS = {
@@ -41,7 +42,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with quietly(False):  # --quiet ends here, even if the rest of the call is wrong
+                return super().invoke(ctx)
         except FeatmillError as error:
             _fail(ctx, str(error), error.status)
         except BrokenPipeError:

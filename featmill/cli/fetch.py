@@ -2,14 +2,14 @@
 
 import click
 
-from featmill.cli.shared import json_option, show
+from featmill.cli.shared import printing_options, show
 from featmill.messages import say
 
 
 @click.command()
 @click.argument("dataset")
 @click.option("--mirror", metavar="URL", help="Take the files, by their usual names, from here.")
-@json_option
+@printing_options
 def fetch(dataset: str, mirror: str | None, as_json: bool) -> None:
     """Download audio-mnist, mat-digits or pima to where build looks for it.
 

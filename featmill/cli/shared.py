@@ -2,20 +2,56 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
 
+from featmill.messages import quietly
 from featmill.options import flag, options_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON object instead of the results."
-)
 cache_option = click.option(
     "--cache-dir", metavar="DIR", help="The cache. Default: $FEATMILL_CACHE, else your user cache."
 )
+
+
+def printing_options(command: Command) -> Command:
+    """A decorator that adds --json and --quiet."""
+
+    def hush(context: click.Context, parameter: click.Parameter, quiet: bool) -> None:
+        context.with_resource(quietly(quiet))
+
+    silent = "Print only the results and errors."
+    command = click.option(
+        "-q", "--quiet", is_flag=True, expose_value=False, callback=hush, help=silent
+    )(command)
+    as_json = "Print one JSON object instead of the results."
+    return click.option("--json", "as_json", is_flag=True, help=as_json)(command)
+
+
+class TableCommand(click.Command):
+    """Takes the options of `build` too, but imports the datasets only once it meets one."""
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        super().__init__(*args, **keywords)
+        self._own = list(self.params)
+        self.epilog = (
+            "With a dataset's name, the options of `featmill build` choose among its tables, as "
+            "--mfcc 13 does."
+        )
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        self.params = self._own
+        with suppress(click.NoSuchOption):
+            return super().parse_args(ctx, list(args))
+        from featmill.pipeline.plan import every_settings
+
+        taken = {each.name for each in self._own}
+        of_build = declared(*every_settings())(click.Command(None)).params
+        self.params = [*self._own, *(each for each in of_build if each.name not in taken)]
+        return super().parse_args(ctx, args)
 
 
 def declared(*settings: type) -> Callable[[Command], Command]:

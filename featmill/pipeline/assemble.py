@@ -20,7 +20,7 @@ from featmill.pipeline.extracted import Extracted
 from featmill.pipeline.plan import Plan, Variant, environment_digest
 from featmill.pipeline.remarks import Remarks
 from featmill.splits.names import SPLITS, parts_of
-from featmill.splits.splitting import summary
+from featmill.splits.splitting import USUAL_FRACTIONS, Splitting, summary
 from featmill.splits.units import crossing, duplicate_sets, in_several_parts
 from featmill.tablefile.writer import write_table
 from featmill.transforms import columns as transforms
@@ -45,8 +45,10 @@ class Fitted(NamedTuple):
 
 class Written(NamedTuple):
     name: str  # of its file in the cache
+    name_of_copy: str
     hash: str
     recipe: dict[str, Any]
+    chosen: list[str]
     rows: int
 
 
@@ -140,8 +142,10 @@ def write(fitted: Fitted, inputs: str, source: str, root: Path, remarks: Remarks
         removed += [Problem(name, reason) for name in outliers]
         remarks.notes.append(f"Removed {counted(len(outliers), 'training row')} ({reason}).")
     remarks.notes += _notes(fitted.split, groups)
+    recipe, usual = plan.recipe(variant) | {"label": label or "none"}, _usual(fitted.split)
     info: dict[str, Any] = {
-        "recipe": plan.recipe(variant) | {"label": label or "none"},
+        "recipe": recipe,
+        "chosen": [name for name in plan.chosen(variant) if recipe[name] != usual.get(name)],
         "kind": plan.dataset.kind,
         "about": plan.dataset.about(),
         "features": names,
@@ -157,7 +161,15 @@ def write(fitted: Fitted, inputs: str, source: str, root: Path, remarks: Remarks
         info["own_code"] = own
     name = naming.name_in_cache(info, [source, plan.dataset.outside_files()])
     hashed = write_table(root / "tables" / name, len(rows), columns_at, info)
-    return Written(name, hashed, info["recipe"], len(rows))
+    return Written(name, naming.name_of_copy(info), hashed, recipe, info["chosen"], len(rows))
+
+
+def _usual(split: Split) -> dict[str, Any]:
+    """The defaults that depend on the data."""
+    defaults, fields = split.plan.dataset.defaults, split.rows.fields
+    method = Splitting().with_defaults(fields, split.label, defaults.split).split
+    label = defaults.label if defaults.label in fields else "none"
+    return {"label": label, "split": method, "fractions": list(USUAL_FRACTIONS), "fold": 0}
 
 
 def _own_code(plan: Plan) -> dict[str, Any]:

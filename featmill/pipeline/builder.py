@@ -70,6 +70,7 @@ def run(dataset: Any, place: Any, options: Mapping[str, Any], only_news: bool = 
         {
             "table": table["name"],
             "recipe": table["recipe"],
+            "chosen": table["chosen"],
             **_origin(wanted, each, source, options),
         }
         for each, table in zip(wanted.variants.values(), answer["tables"], strict=True)

@@ -42,7 +42,7 @@ class Execution:
             return [folder / table["name"] for table in tables]
         target = Path(self.output).expanduser()
         inside = target.is_dir() or self._is_folder(len(tables))
-        copies = [target / table["name"] if inside else target for table in tables]
+        copies = [target / table["name_of_copy"] if inside else target for table in tables]
         for table, copy in zip(tables, copies, strict=True):
             seal.check_replaceable(copy)
             seal.copy(folder / table["name"], copy, table["hash"])

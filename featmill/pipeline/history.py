@@ -8,9 +8,10 @@ from typing import Any
 from featmill import datasets
 from featmill.cache.records import Record, recent_builds, remember
 from featmill.errors import FeatmillError, NoData, UsageError
-from featmill.messages import say
+from featmill.messages import counted, listed, say
 from featmill.options import combinations, options_of, parsed
 from featmill.pipeline import builder
+from featmill.pipeline.naming import names_apart
 from featmill.pipeline.plan import settings_of, with_preset
 from featmill.pipeline.recipes import options_in
 from featmill.sources.listing import source_at
@@ -34,7 +35,9 @@ def tables_with(
     """For each combination of the options, the last of `builds` that has them, or a new one."""
     kinds = settings_of(_like(builds[0]))
     each = combinations(kinds, with_preset(options))
-    return {key: _table_with(builds, root, given) for key, given in each.items()}
+    paths = {key: _table_with(builds, root, given) for key, given in each.items()}
+    _mention_others(builds_here(builds[0]["recipe"]["dataset"], root), root, list(paths.values()))
+    return paths
 
 
 def restore(path: Path) -> bool:
@@ -48,6 +51,18 @@ def restore(path: Path) -> bool:
             except FeatmillError:
                 return False
     return False
+
+
+def _mention_others(builds: list[Record], root: Path, opened: list[Path]) -> None:
+    there = {path: b for b in builds if (path := root / "tables" / b["table"]).exists()}
+    names = dict(zip(there, names_apart(list(there.values())), strict=True))
+    if others := [name for path, name in names.items() if path not in opened]:
+        ours = listed(names[path] for path in opened if path in names)
+        say(
+            f"This is {ours}. {counted(len(others), 'other table')} of that name "
+            f"{'were' if others[1:] else 'was'} built here: {listed(others, 5)}. "
+            "The options of `build` choose among them."
+        )
 
 
 def _table_with(builds: list[Record], root: Path, options: dict[str, Any]) -> Path:
@@ -89,9 +104,9 @@ def _needs_code(build: Record, options: dict[str, Any]) -> bool:
 def _check_unchanged(build: Record, path: Path, is_wanted: bool) -> None:
     if not os.path.exists(build["source"]):
         raise NoData
-    listed = source_at(build["source"], _like(build)().wants, list(filter(None, [build["meta"]])))
+    source = source_at(build["source"], _like(build)().wants, list(filter(None, [build["meta"]])))
     same = all(stamp_at(script).hex() == was for script, was in build["scripts"].items())
-    if not (is_wanted and same and listed.signature == build["signature"]):
+    if not (is_wanted and same and source.signature == build["signature"]):
         raise FeatmillError(
             f"The last {build['recipe']['dataset']} table needs your own code to be brought up to "
             f"date. Build it again, or open it as it is by its path: {path}"

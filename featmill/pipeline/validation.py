@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Swing(Featurizer):
     name = "swing"
 
     def block(self, recording: Recording) -> np.ndarray:
-        ends = [as_floats(np.array([b.min(), b.max()])) for b in recording.at_own_rate().blocks()]
+        ends = [as_floats(np.array([b.min(), b.max()])) for b in recording.at_rate(None).blocks()]
         return np.ptp(np.array(ends, np.float64)).reshape(1, 1)
 
     def columns(self, rows: np.ndarray) -> Columns:
@@ -51,17 +51,18 @@ class Size(Featurizer):
         return {"width": rows[:, 0], "height": rows[:, 1]}
 
 
-class Findings(NamedTuple):
+@dataclass(frozen=True)
+class Findings:
     files: int
-    problems: list[tuple[str, Problem]]  # each with its kind
+    problems: list[dict[str, str]]  # each with its `kind`, `id` and `reason`
 
-    def as_json(self) -> dict[str, Any]:
-        problems = [{"kind": kind, **problem._asdict()} for kind, problem in self.problems]
-        return {"files": self.files, "problems": problems}
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {"files": self.files, "problems": self.problems}
 
-    def as_text(self) -> str:
+    def __repr__(self) -> str:
         count = counted(len(self.problems), "problem") if self.problems else "No problems"
-        lines = [f"{problem.id}: {problem.reason}" for _, problem in self.problems]
+        lines = [f"{problem['id']}: {problem['reason']}" for problem in self.problems]
         return "\n".join([*lines, f"{count} in {counted(self.files, 'file')}."])
 
 
@@ -85,7 +86,7 @@ def validate(dataset: Any, source: Any, options: Mapping[str, Any]) -> Findings:
         found["duplicate"] = _duplicates(rows)
     found = {"unreadable": [*sorted(remarks.bad_files), *remarks.bad_rows], **found}
     found["metadata"] = catalog.gaps
-    problems = [(kind, problem) for kind, each in found.items() for problem in each]
+    problems = [{"kind": kind, **one._asdict()} for kind, each in found.items() for one in each]
     return Findings(len(extracted.catalog) + len(remarks.bad_files), problems)
 
 

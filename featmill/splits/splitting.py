@@ -13,6 +13,7 @@ from featmill.splits.names import SPLITS
 if TYPE_CHECKING:
     from featmill.arrow import Fields
 
+USUAL_FRACTIONS = (60, 20, 20)
 _METHODS = {
     "speaker": "by speaker",
     "random": "at random",
@@ -78,7 +79,7 @@ class Splitting(Grouping):
             self,
             split=split,
             group=group,
-            fractions=(self.fractions or (60, 20, 20)) if drawn else None,
+            fractions=(self.fractions or USUAL_FRACTIONS) if drawn else None,
             fold=(self.fold or 0) if split == "official" else None,
         )
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from featmill.errors import UsageError
-from featmill.messages import counted, listed
+from featmill.keywords import PathLike
+from featmill.messages import counted, listed, quietly
 from featmill.splits.names import SPELLINGS, SPLITS, parts_of
 from featmill.splits.splitting import summary
 from featmill.tablefile.reader import TableFile
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
     import pyarrow as pa
-
-PathLike = str | os.PathLike[str]
 
 
 class Table:
@@ -133,11 +132,14 @@ class Table:
         write_reduced(self.file, Path(path), mean, scale, components)
         return Table(path)
 
-    def export(self, folder: PathLike, format: str = "txt", force: bool = False) -> list[Path]:
+    def export(
+        self, folder: PathLike, format: str = "txt", force: bool = False, quiet: bool = False
+    ) -> list[Path]:
         """Write a file for each split that has rows, and return their paths."""
         from featmill.table.export import export
 
-        return export(self, Path(folder).expanduser(), format, force)
+        with quietly(quiet):
+            return export(self, Path(folder).expanduser(), format, force)
 
     def featurize(self, paths: PathLike | Iterable[PathLike], featurizer: Any = None) -> np.ndarray:
         """Rows like `xy`'s for new files. Pass `featurizer` again if the recipe names one."""

@@ -4,12 +4,15 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy.sparse import csr_array
 from sklearn.datasets import load_iris
-from sklearn.model_selection import GridSearchCV
+from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_clustering, check_estimator
 
+import featmill
 from featmill.algorithms import KNN, PCA, GaussianNB, KMeans, accuracy, euclidean, grid_search
 from featmill.algorithms.kmeans import quantize
 from featmill.errors import FeatmillError
@@ -126,3 +129,31 @@ def test_failed_fit_leaves_no_model():
         model.fit(X[:2], Y[:2])
     with pytest.raises(ValueError, match="not fitted"):
         model.predict(X)
+
+
+@pytest.mark.parametrize("last", [KNN(), GaussianNB(), KMeans(3)], ids=repr)
+def test_metadata_is_routed(last):
+    X, y = load_iris(return_X_y=True)
+    groups, weights = np.arange(len(y)) % 3, (np.arange(len(y)) % 2).astype(float)
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(PCA(2), sklearn.clone(last))
+        folds = {"cv": GroupKFold(3), "error_score": "raise"}
+        assert len(cross_val_score(pipeline, X, y, params={"groups": groups}, **folds)) == 3
+        with pytest.raises(UnsetMetadataPassedError):
+            pipeline.fit(X, y).score(X, y, sample_weight=weights)
+        pipeline[-1].set_score_request(sample_weight=True)
+        fitted = sklearn.clone(pipeline).fit(X, y)
+        weighted = fitted.score(X, y, sample_weight=weights)
+        assert weighted == pytest.approx(fitted.score(X[1::2], y[1::2]))
+        assert weighted != pytest.approx(fitted.score(X[::3], y[::3]))
+
+
+def test_global_transform_output_is_honoured_but_not_by_the_analyses():
+    X, _ = load_iris(return_X_y=True)
+    table = featmill.build("blobs", dimensions=5, samples=100)
+    expected = featmill.knn(table, pca=2, k=1).to_dict(), featmill.pca(table).to_dict()
+    with sklearn.config_context(transform_output="pandas"):
+        assert list(PCA(2).fit_transform(X).columns) == ["pca0", "pca1"]
+        assert type(PCA(2).set_output(transform="default").fit_transform(X)) is np.ndarray
+        found = featmill.knn(table, pca=2, k=1).to_dict(), featmill.pca(table, output="o").to_dict()
+    assert found == expected

@@ -5,8 +5,19 @@ from tests.making import invoke, run, spoken_digits
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_has_help_and_json(command):
-    assert "--json" in invoke(command, *["list"] * (command == "cache"), "--help").stdout
+def test_every_command_has_help_json_and_quiet(command):
+    printed = invoke(command, *(["list"] if command == "cache" else []), "--help").stdout
+    assert "--json" in printed
+    assert "--quiet" in printed
+
+
+def test_quiet_leaves_results_and_errors():
+    built = invoke("build", "audio-mnist", spoken_digits(), "--quiet")
+    scored = invoke("knn", "audio-mnist", "--mfcc", 5, "-q")
+    assert (built.stderr, scored.stderr) == ("", "")
+    assert built.stdout.endswith(".parquet\n")
+    assert "Best by accuracy" in scored.stdout
+    assert "There is no nowhere" in invoke("build", "audio", "nowhere", "-q").stderr
 
 
 def test_help_imports_only_click():

@@ -8,7 +8,7 @@ import numpy as np
 
 from featmill.algorithms import PCA
 from featmill.analyses.plots import canvas, scatter
-from featmill.analyses.subject import Subject
+from featmill.analyses.subject import Subject, fitted_pca
 
 if TYPE_CHECKING:
     from featmill.analyses.plots.plot import Plot
@@ -60,7 +60,7 @@ def explained(subject: Subject, model: PCA) -> Plot:
     kept, training = model.n_components_, subject.features_of(subject.training)
     count = min(max(2 * kept, _LEAST_BARS), *training.shape)
     if count > kept:
-        model = PCA(count, standardize=model.standardize).fit(training)
+        model = fitted_pca(training, count, standardize=model.standardize)
     shares, numbers = model.explained_variance_ratio_, np.arange(count)
     plot, axes = canvas.chart("Explained variance", "component", "share of the variance", 7.6)
     edges = np.arange(count + 1) - 0.5

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from featmill.algorithms import PCA
 from featmill.analyses.plots import canvas
-from featmill.analyses.subject import Subject
+from featmill.analyses.subject import Subject, fitted_pca
 from featmill.splits.assignment import sample
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ def view_of(subject: Subject) -> View:
     if len(rows) < 3 or not np.ptp(training, axis=0).any():
         return columns_view(subject.features, [0, 1])
     # Not standardised: k-NN and k-means measure distances in the table's own units.
-    model = PCA(n_components=2, standardize=False).fit(training)
+    model = fitted_pca(training, 2, standardize=False)
     return View(component_names(model.explained_variance_ratio_), model.transform)
 
 

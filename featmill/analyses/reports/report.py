@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from featmill.analyses.plots.plot import Plot
     from featmill.analyses.subject import Subject
-    from featmill.table.table import PathLike
+    from featmill.keywords import PathLike
 
 T = TypeVar("T")
 Given = TypeVarTuple("Given")

@@ -50,10 +50,11 @@ class Recording:
         blocks = self._mono(most_seconds)
         return blocks if self._own_rate == self.rate else self._resampled(blocks)
 
-    def at_own_rate(self) -> "Recording":
-        unresampled = copy.copy(self)
-        unresampled.rate = self._own_rate
-        return unresampled
+    def at_rate(self, rate: int | None) -> "Recording":
+        """The same file, resampled to another rate, or with None not at all."""
+        other = copy.copy(self)
+        other.rate = rate or self._own_rate
+        return other
 
     def signal(self) -> np.ndarray:
         """The whole signal, as float32."""
