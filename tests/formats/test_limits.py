@@ -1,6 +1,7 @@
 """Input past a limit is refused, and long input is taken, in little memory."""
 
 import gzip
+import re
 import struct
 import zipfile
 import zlib
@@ -94,7 +95,7 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(make):
 
     done = run("build", *make(), "--split", "none", before=cap)
     assert done.returncode == 1
-    assert "limit" in done.stderr
+    assert re.search(r"the limit (is|of|on) ", done.stderr)
     assert "Out of memory" not in done.stderr
 
 
