@@ -8,9 +8,12 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, cast, get_args
 
 from featmill.messages import quietly
+
+if TYPE_CHECKING:
+    from featmill.table.table import Table
 
 PathLike = str | os.PathLike[str]
 Names = str | Sequence[str]
@@ -31,7 +34,7 @@ class DatasetKeywords(QuietKeywords, total=False):
     demo: bool | None
     sample_rate: int | None
     pattern: str | None
-    meta: PathLike | None
+    meta: PathLike | Sequence[PathLike] | None
     join: str | None
     encoding: str | None
     resize: str | Sequence[int] | None
@@ -39,7 +42,8 @@ class DatasetKeywords(QuietKeywords, total=False):
     student_id: int | None
     columns: Names | None
     header: Literal["auto", "yes", "no"] | None
-    group: str | None
+    group: Names | None
+    speaker: str | None
     impute: Literal["none", "median"] | None
     samples: int | None
     data_seed: int | None
@@ -69,6 +73,8 @@ class RecipeKeywords(DatasetKeywords, total=False):
     split: Literal["speaker", "random", "official", "source", "none"] | None
     fractions: Numbers | None
     fold: int | None
+    keep_split: "PathLike | Table | None"
+    task: Literal["classification", "regression"] | None
     seed: int | None
     outliers: float | Literal["none"] | None
 

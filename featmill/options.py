@@ -21,12 +21,24 @@ T = TypeVar("T")
 Parser = Callable[[Any], T]
 
 
-def option(default: Any, parse: Parser[Any], metavar: str, help: str, varies: bool = False) -> Any:
-    """A dataclass field that users can set. One that `varies` takes a list, for a table each."""
+def option(
+    default: Any,
+    parse: Parser[Any],
+    metavar: str,
+    help: str,
+    *,
+    adds_up: bool = False,
+    varies: bool = False,
+) -> Any:
+    """A dataclass field that users can set.
+
+    Repeating one that `adds_up` makes its list longer. One that `varies` takes a list too, for a
+    table each. A metavar that ends in `...` takes each repeat as it is, commas and all.
+    """
     if varies:
         metavar, help = f"{metavar}[,...]", f"{help} Several make a table each."
-    facts = {"parse": parse, "metavar": metavar, "help": help, "varies": varies}
-    return field(default=default, metadata=facts)
+    facts = {"parse": parse, "metavar": metavar, "help": help}
+    return field(default=default, metadata=facts | {"adds_up": adds_up or varies, "varies": varies})
 
 
 def switch(help: str) -> Any:
@@ -110,6 +122,10 @@ def text(value: Any) -> str:
     return value.strip()
 
 
+def field_or_none(value: Any) -> str:
+    return "none" if text(value).lower() == "none" else text(value)
+
+
 def path_text(value: Any) -> str:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
         raise ValueError("takes a path")
@@ -118,6 +134,12 @@ def path_text(value: Any) -> str:
 
 def absolute_path(value: Any) -> str:
     return os.path.abspath(os.path.expanduser(path_text(value)))
+
+
+def absolute_paths(value: Any) -> tuple[str, ...]:
+    return tuple(
+        dict.fromkeys(map(absolute_path, value if isinstance(value, list | tuple) else [value]))
+    )
 
 
 def whole(least: int, most: int | None = None) -> Parser[int]:

@@ -13,11 +13,10 @@ from featmill.analyses.plots import description_plots, scatter
 from featmill.analyses.reports.listing import Listing, NamedColumns
 from featmill.analyses.reports.report import Command, Report, folder_at
 from featmill.analyses.subject import Subject, TableOrName, opened
-from featmill.arrow import codes
 from featmill.keywords import PathLike, TableKeywords, public
 from featmill.messages import counted, listed, say
 from featmill.pipeline.recipes import rebuild_command
-from featmill.splits.units import crossing, in_several_parts
+from featmill.splits.units import crossing, in_several_splits
 from featmill.table.table import Table
 
 _PAGE = """<!DOCTYPE html>
@@ -144,12 +143,11 @@ def _add_shared(report: Report, subject: Subject) -> dict[str, Any]:
         parts[rows] = number
     fields, lines = {}, []
     for field in table.fields:
-        if field == "speaker" or field in table.file.info["groups"]:
-            numbers, values = codes(table.file.column(field))
-            fields[field] = [values[n] for n in in_several_parts(numbers, parts)]
-            noun = "speaker" if field == "speaker" else f"{field} value"
+        if field == subject.speaker or field in table.file.info["groups"]:
+            fields[field], count = in_several_splits(table.file.column(field), parts)
+            noun = "speaker" if field == subject.speaker else f"{field} value"
             which = f" ({listed(fields[field])})" if fields[field] else ""
-            lines.append(f"{len(fields[field]):,} of {counted(len(values), noun)}{which}")
+            lines.append(f"{len(fields[field]):,} of {counted(count, noun)}{which}")
     across = crossing(table.file.info["duplicates"], parts)
     duplicates = [subject.ids[rows].tolist() for rows in across]
     examples = f" ({listed((' = '.join(ids[:3]) for ids in duplicates), 3)})" if duplicates else ""

@@ -37,6 +37,10 @@ class Subject:
         self.synthetic = table.file.info["about"]["synthetic"]
         self.notes: list[str] = []
         self.rows = {split: table.rows(split) for split in SPLITS}
+        named = table.recipe.get(
+            "speaker", "none" if table.recipe["label"] == "speaker" else "speaker"
+        )
+        self.speaker = named if named in table.fields else None
         size = counted(len(self.features), "feature")
         title = table.file.info["about"]["title"]
         place = f"{name}, {table.path}" if is_one_of_several else table.path

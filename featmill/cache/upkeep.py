@@ -57,8 +57,9 @@ class Upkeep:
                 recipe = None
             tables.append({"path": str(path), "bytes": size, "last_used": used, "recipe": recipe})
         for store in self._stores():
-            if entries := _entries(listing(store, shards.SUFFIX)):
-                about = read_sealed(store / f"{store.name}.about") or b"unknown"
+            about = read_sealed(store / f"{store.name}.about") or b"unknown"
+            entries = _entries(listing(store, shards.SUFFIX))
+            if entries and not about.startswith(b"hashes of "):  # these only find duplicates
                 keys = sum(len(shards.unchecked_keys(entry.path)) for entry in entries)
                 features.append(
                     {

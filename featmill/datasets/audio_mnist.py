@@ -65,7 +65,7 @@ class AudioMnist(Recordings):
         "Download it with `featmill fetch audio-mnist`, give its place as SOURCE, or try --demo.",
         homes=("AudioMNIST", "AudioMNIST-master"),
     )
-    defaults = Defaults(featurizer="mfcc", label="digit")
+    defaults = Defaults(featurizer="mfcc", label="digit", speaker="speaker")
 
     demo: bool = switch("Use the small synthetic corpus that ships with featmill.")
 

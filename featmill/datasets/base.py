@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from featmill.options import field_named, option, text, values_of
+from featmill.options import field_named, field_or_none, option, values_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,11 +35,8 @@ class Defaults(NamedTuple):
     featurizer: str = ""
     label: str = "label"
     split: str | None = None
+    speaker: str | None = None  # the field that is known to be the speaker, and not just guessed
     options: Mapping[str, Any] = {}  # for those that are not its own
-
-
-def _field_or_none(value: Any) -> str:
-    return "none" if text(value).lower() == "none" else text(value)
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ class Dataset:
     libraries: ClassVar[tuple[str, ...]] = ()  # those beside its decoder's that decide its rows
 
     label: str | None = option(
-        None, _field_or_none, "FIELD", "The field that is the label, or none."
+        None, field_or_none, "FIELD", "The field that is the label, or none."
     )
 
     def wants(self, name: str) -> object:
@@ -79,9 +76,13 @@ class Dataset:
 
     def rows(self, catalog: Catalog, hashes: np.ndarray, parts: Blocks) -> Rows:
         """From each file's hash, and its decoder's block if that makes one."""
+        import numpy as np
+
         from featmill.datasets.rows import Rows
 
-        return Rows.of_files(catalog, hashes[:, 0])
+        # The keys are of the bytes: what a lossy file decodes to depends on the libraries.
+        content = np.frombuffer(parts.data, np.uint64).reshape(len(parts), -1) if parts else hashes
+        return Rows.of_files(catalog, content[:, 0], hashes[:, 0])
 
     def label_among(self, fields: Fields) -> str | None:
         """The field that is the label."""

@@ -24,6 +24,7 @@ class Catalog:
     fields: Fields = field(default_factory=dict)
     whole_files: bool = True  # whether each is one row, so that a subset needs no reading
     shown: Sequence[str] | None = None  # the fields that the table has, if not all but the label's
+    classes: Sequence[str] = ()  # the fields whose numbers name classes, however many they are
     hints: dict[str, str] = field(default_factory=dict)  # for the decoder, by path
     labels: dict[str, Any] = field(default_factory=dict)  # of each file's parts, by path
     found: dict[str, Any] = field(default_factory=dict)  # options that the files themselves settle
@@ -43,6 +44,12 @@ class Catalog:
 
     def __len__(self) -> int:
         return len(self.paths)
+
+    def keys(self) -> np.ndarray:
+        """Of the files' names, which is all that is known of them before they are read."""
+        from featmill.splits.keys import text_keys
+
+        return text_keys(self.ids.to_pylist())
 
     def take(self, files: np.ndarray) -> Catalog:
         """The files at these ascending positions."""

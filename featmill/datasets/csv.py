@@ -39,9 +39,16 @@ class Csv(Tabular):
         rows = super().rows(catalog, hashes, parts)
         label = self.label_among(rows.fields)
         unused = [name for name in rows.fields if name not in (label, "split", "source_id")]
+        if not self.columns:
+            rows.notes.append(f"Features: {listed(rows.columns, 20)}.")
         if unused and not self.columns:
             rows.notes.append(f"Not features: {listed(unused)}. --columns chooses others.")
+        if not (label or self.label):
+            rows.notes.append("Found no label: no column has that name. --label names another.")
         return rows
 
     def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:
-        return [name for name in candidates if cells.holds_numbers(name)]
+        from featmill.formats.tables.identifiers import is_identifier
+
+        numeric = filter(cells.holds_numbers, candidates)
+        return [name for name in numeric if not is_identifier(cells, name)]

@@ -56,7 +56,7 @@ class Generated(Dataset):
         return False
 
     def catalog(self, source: Source) -> Catalog:
-        return Catalog.of([], [], whole_files=False)
+        return Catalog.of([], [], whole_files=False, classes=["label"])
 
     def decoder(self) -> Decoder:
         return Decoder()

@@ -15,7 +15,7 @@ from featmill.datasets.discovery.folders import ClassFolders, Folders
 from featmill.datasets.discovery.layouts import Layout
 from featmill.errors import BadFile, Problem
 from featmill.formats.images.decoder import PICTURES, ImageDecoder, Resizing
-from featmill.splits.names import SPLITS, split_named
+from featmill.splits.names import SPLITS, split_named, split_of_list
 
 if TYPE_CHECKING:
     from featmill.arrow import Fields
@@ -64,6 +64,9 @@ class Images(Pictures, Folders):
     title = "Images of your own"
     origin = Origin("images in a folder per class")
 
+    def wants(self, name: str) -> object:
+        return super().wants(name) or split_of_list(name)
+
     def files(self, source: Source) -> list[str]:
         """A text file is an image if it lies where images do, and text is the most there."""
         paths = super().files(source)
@@ -111,7 +114,7 @@ class Mnist1100(Digits, ClassFolders):
         ]
 
     def layout(self, paths: list[str]) -> Layout:
-        roots, describe = super().layout(paths)
+        roots, describe, _ = super().layout(paths)
 
         def digit(name: str) -> Any:
             values = describe(name) or {}
@@ -119,7 +122,7 @@ class Mnist1100(Digits, ClassFolders):
                 raise BadFile("its place gives no label: it is not in a folder named 0 to 9")
             return values
 
-        return Layout(roots, digit)
+        return Layout(roots, digit, True)
 
     def decoder(self) -> ImageDecoder:
         return ImageDecoder(self.resize, side=28)

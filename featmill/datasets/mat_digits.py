@@ -42,6 +42,10 @@ class _File(NamedTuple):
     is_labels: bool
 
 
+def _last_four(student_id: Any) -> int:
+    return whole(0)(student_id) % 10_000
+
+
 @dataclass(frozen=True)
 class MatDigits(Digits):
     name = "mat-digits"
@@ -53,9 +57,15 @@ class MatDigits(Digits):
     defaults = Defaults(featurizer="brightness")
 
     digits: tuple[int, ...] = option(
-        (), lambda value: tuple(sorted(several(whole(0, 9))(value))), "0,1", "Keep these digits."
+        (),
+        lambda value: tuple(sorted(several(whole(0, 9))(value))),
+        "0,1",
+        "Keep these digits.",
+        adds_up=True,
     )
-    student_id: int | None = option(None, whole(0), "N", "Take the course's subset for this ID.")
+    student_id: int | None = option(
+        None, _last_four, "N", "Take the course's subset for this ID, by its last four digits."
+    )
 
     def wants(self, name: str) -> object:
         return _described(name)
@@ -143,7 +153,7 @@ class MatDigits(Digits):
                 key = f"{file.folder or '.'} ({whose})"
                 sets.setdefault(key, {}).setdefault(file, path)  # of x and x.gz, the first
                 if student is not None:
-                    students[key] = student
+                    students[key] = _last_four(student)
         sets = {key: files for key, files in sets.items() if not all(f.is_labels for f in files)}
         if self.student_id is not None and students:
             own = [key for key, student in students.items() if student == self.student_id]

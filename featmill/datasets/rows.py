@@ -1,6 +1,6 @@
 """A table's rows, without the features that featurizers compute. A row is a part of a file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,7 +18,8 @@ class Rows:
     parts: np.ndarray  # its position among that file's parts
     ids: pa.Array
     fields: Fields  # the label's field among them, and `split` if the source has its own
-    content: np.ndarray  # integers, equal where the raw content is identical
+    content: np.ndarray  # integers, equal where the decoded content is identical
+    keys: Callable[[], np.ndarray]  # integers that each row keeps when other rows come and go
     columns: Columns = field(default_factory=dict)  # features that need no featurizer
 
     learnt: dict[str, Any] = field(default_factory=dict)  # what reading new files will need
@@ -26,10 +27,10 @@ class Rows:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of_files(cls, catalog: Catalog, content: np.ndarray) -> "Rows":
+    def of_files(cls, catalog: Catalog, content: np.ndarray, keys: np.ndarray) -> "Rows":
         """A row for each file."""
         files = np.arange(len(catalog))
-        return cls(files, np.zeros_like(files), catalog.ids, catalog.fields, content)
+        return cls(files, np.zeros_like(files), catalog.ids, catalog.fields, content, lambda: keys)
 
     @classmethod
     def of_parts(cls, catalog: Catalog, counts: Sequence[int], **facts: Any) -> "Rows":
@@ -44,6 +45,7 @@ class Rows:
         ]
         inherited = {name: take(column, files) for name, column in catalog.fields.items()}
         fields = facts.pop("fields", {}) | inherited
+        facts.setdefault("keys", facts["content"].copy)
         return cls(files, np.concatenate(parts), pa.concat_arrays(ids), fields, **facts)
 
     def __len__(self) -> int:
@@ -57,6 +59,7 @@ class Rows:
         """The rows at these ascending positions."""
         if len(rows) == len(self):
             return self
+        keys = self.keys
         return replace(
             self,
             files=self.files[rows],
@@ -64,5 +67,6 @@ class Rows:
             ids=take(self.ids, rows),
             fields={name: take(column, rows) for name, column in self.fields.items()},
             content=self.content[rows],
+            keys=lambda: keys()[rows],
             columns={name: take(column, rows) for name, column in self.columns.items()},
         )

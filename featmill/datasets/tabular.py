@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from featmill.datasets.base import Dataset
@@ -17,6 +18,7 @@ from featmill.formats.text import Encoding
 from featmill.messages import listed
 from featmill.options import field_named, option, plain_name, several, text
 from featmill.splits.names import SPELLINGS, split_named
+from featmill.splits.speakers import speaker_fields
 from featmill.splits.splitting import Grouping
 from featmill.transforms.fitting import Imputing
 
@@ -43,7 +45,11 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
     all_numeric: ClassVar[bool] = True  # if not, a feature of text is one-hot encoded
 
     columns: tuple[str, ...] = option(
-        (), several(lambda name: plain_name(text(name))), "A,B", "The columns that are features."
+        (),
+        several(lambda name: plain_name(text(name))),
+        "A,B",
+        "The columns that are features.",
+        adds_up=True,
     )
 
     def wants(self, name: str) -> object:
@@ -98,6 +104,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
             cells.counts,
             fields=self._fields(cells, label, features),
             content=cells.content([name for name in cells.names if name not in ("id", "split")]),
+            keys=partial(self._keys, cells, [name for name in cells.names if name != "split"]),
             columns=features,
             learnt={"decimal_marks": cells.marks(features)},
             bad=cells.faults,
@@ -112,12 +119,20 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
             if label in names:
                 raise UsageError(f"--columns: {label} is the label, so it cannot be a feature too.")
             return names
-        others = {label, "label", "id", "split", "speaker", self.group and plain_name(self.group)}
+        others = {
+            label,
+            "label",
+            "id",
+            "split",
+            "fold",
+            *self._groups(),
+            *speaker_fields(cells.names),
+        }
         names = self.usual_features(cells, [name for name in cells.names if name not in others])
         if not names:
             raise FeatmillError(
-                f"None of the columns ({listed(cells.names)}) holds numbers to use as features. "
-                "Name text columns with --columns to encode them."
+                f"None of the columns ({listed(cells.names)}) holds numbers to use as features, "
+                "ids aside. Name the features with --columns; text is then encoded."
             )
         return names
 
@@ -133,6 +148,19 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
 
         return NewSheets(of=self, fitted=fitted)
 
+    def _groups(self) -> set[str]:
+        return {plain_name(name) for name in (*self.group, self.speaker or "")}
+
+    def _keys(self, cells: Cells, names: list[str]) -> np.ndarray:
+        """By the first column that is named as an id and tells all rows apart, or else by all."""
+        from featmill.formats.tables.identifiers import is_named_as_id
+        from featmill.splits.units import repeated
+
+        for name in names:
+            if is_named_as_id(cells.title(name)) and not len(repeated(keys := cells.keys([name]))):
+                return keys
+        return cells.keys(names)
+
     def _cells(self, files: list[str], parts: Blocks) -> Cells:
         from featmill.formats.tables.cells import Cells
         from featmill.formats.tables.delimited import Sheet
@@ -146,12 +174,12 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         return Cells(files, sheets, named)
 
     def _fields(self, cells: Cells, label: str | None, features: Columns) -> Fields:
-        fields, group = {}, plain_name(self.group or "")
+        fields, groups = {}, self._groups()
         for name in cells.names:
             is_split = name == "split" and name != label and name not in features
             if is_split and (known := _splits_in(cells)) is not None:
                 fields[name] = known
-            elif name not in features or name == group:
+            elif name not in features or name in groups:
                 taken = name != label and (name in ("id", "split") or name in features)
                 column = self._field(cells, name, name == label)
                 fields[f"source_{name}" if taken else name] = column

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from featmill.arrow import Columns
+    from featmill.formats.images.greyscale import Stack
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,10 @@ class Brightness(Featurizer):
         True, boolean, "", "Mean and standard deviation of each image's pixels."
     )
 
-    def block(self, images: np.ndarray) -> np.ndarray:
+    def block(self, item: Stack) -> np.ndarray:
         import numpy as np
 
+        images = item.pixels
         rows = np.empty((len(images), 2))
         for start in range(0, len(images), 128):  # few enough to stay in the processor's cache
             pixels = images[start : start + 128].reshape(-1, images[0].size).astype(np.float64)

@@ -29,7 +29,9 @@ class LibrosaFeatures(Pooled):
     libraries = ("numpy", "scipy", "numba", "librosa")
     batch_files = 8
 
-    librosa: tuple[str, ...] = option((), _names, "NAMES", f"librosa's {', '.join(_WIDTHS)}.")
+    librosa: tuple[str, ...] = option(
+        (), _names, "NAMES", f"librosa's {', '.join(_WIDTHS)}.", adds_up=True
+    )
 
     def block(self, recording: Recording) -> np.ndarray:
         import numpy as np

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from featmill.arrow import Columns
     from featmill.blocks.rowtype import RowType
+    from featmill.formats.images.greyscale import Stack
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,14 @@ class Pixels(Featurizer):
 
     pixels: bool = option(True, boolean, "", "Each image's pixels, row by row.")
 
-    def block(self, images: np.ndarray) -> np.ndarray:
-        _, height, width = images.shape
+    def block(self, item: Stack) -> np.ndarray:
+        _, height, width = item.pixels.shape
         if height * width > limits.COLUMNS:
             raise BadFile(
                 f"{width} x {height} pixels are past the limit of {limits.COLUMNS:,} columns; "
                 "use --resize, as in --resize 64x64"
             )
-        return images
+        return item.pixels
 
     def columns(self, rows: np.ndarray) -> Columns:
         return named_columns([f"pixel_{number}" for number in range(rows[0].size)], rows)

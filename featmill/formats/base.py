@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 class Decoder(Step):
     """A file's bytes to what featurizers take. Its fingerprint is a part of theirs.
 
-    Where a file has many parts, the decoder's own `block` tells the dataset what they are.
+    Its own `block` tells the dataset what the file's parts are. For a recording or an image, a row
+    begins with a hash of the samples or pixels, which is how duplicates are found.
     """
 
     name = "parts"
+    has_parts: ClassVar[bool] = False  # whether it makes a block
     most_bytes: ClassVar[int] = limits.FILE_BYTES
     streams: ClassVar[bool] = False  # whether it takes a LargeFile
     batch_bytes: ClassVar[int] = 6 << 20  # of files, for a small part of a second's work
@@ -29,11 +31,6 @@ class Decoder(Step):
     def __call__(self, content: Any, hint: str) -> Any:
         """`hint` is what the dataset knows of this file, if anything."""
         raise NotImplementedError
-
-    @property
-    def has_parts(self) -> bool:
-        """Whether it makes a block."""
-        return False
 
     def mismatched(self, parts: Blocks) -> dict[int, BadFile]:
         """The files that cannot be in one table with the others, by position."""

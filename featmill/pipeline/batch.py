@@ -12,7 +12,7 @@ from xxhash import xxh3_128_digest
 
 from featmill.blocks.packed import Blocks
 from featmill.blocks.step import Step, Uncached
-from featmill.errors import BadFile, FeaturizerFailed
+from featmill.errors import BadFile
 from featmill.formats.base import Decoder
 from featmill.sources.content import LargeFile, content_hash
 from featmill.sources.reader import Reader
@@ -107,13 +107,15 @@ def _compute(
     batch: Batch, decoded: list[Decoded], results: list[dict[int, Any]], bad: dict[int, BadFile]
 ) -> None:
     for step, known, own in zip(batch.steps, batch.cached, results, strict=True):
-        if not (lacking := [each for each in decoded if each[1] not in known]):
+        if not (
+            lacking := [each for each in decoded if each[1] not in known and each[0] not in bad]
+        ):
             continue
         computed = step.compute([item for _, _, item in lacking])
         for (place, _, _), result in zip(lacking, computed, strict=True):
             if not isinstance(result, BadFile):
                 own[place] = result
-            elif place not in bad or isinstance(result, FeaturizerFailed):
+            else:
                 bad[place] = result.with_traceback(None)
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from featmill import datasets
@@ -27,6 +28,7 @@ from featmill.options import (
 )
 from featmill.pipeline.subset import Subset
 from featmill.splits.splitting import Splitting
+from featmill.tablefile.seal import hash_at
 from featmill.transforms.fitting import Fitting
 
 FEATURIZERS: tuple[type[Featurizer], ...] = (Mfcc, LibrosaFeatures, Brightness, Pixels)
@@ -87,6 +89,8 @@ class Plan:
             recipe["featurizer"] = [each.title for each in own]
         for settings in (self.subset, self.splitting, variant.fitting):
             recipe |= values_of(settings)
+        if self.splitting.keep_split:  # by its content, since a recipe holds no path
+            recipe["keep_split"] = hash_at(Path(self.splitting.keep_split))
         return {name: _as_lists(value) for name, value in recipe.items()}
 
     def chosen(self, variant: Variant) -> list[str]:
@@ -130,8 +134,8 @@ def plan(dataset: str | Dataset | type[Dataset], options: Mapping[str, Any]) -> 
     _check_names(kind, [name for name, value in options.items() if value is not None])
     given = with_preset(options)
     if isinstance(dataset, Dataset):
+        given = {name: value for name, value in values_of(dataset).items() if value} | given
         chosen = configured(kind, given, dataset)
-        given = {name: value for name, value in values_of(chosen).items() if value} | given
     else:
         chosen = configured(kind, given)
     asked, given = _featurizers_asked(kind, given), {**kind.defaults.options, **given}

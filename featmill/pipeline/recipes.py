@@ -9,11 +9,14 @@ from featmill.options import flag
 
 
 def options_in(recipe: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords that give this recipe again."""
+    """The keywords that give this recipe again, but for the table whose split it kept."""
     return {
         name: value
         for name, value in recipe.items()
-        if name != "dataset" and value is not None and value is not False and value != []
+        if name not in ("dataset", "keep_split")
+        and value is not None
+        and value is not False
+        and value != []
     }
 
 
@@ -27,10 +30,16 @@ def rebuild_command(recipe: Mapping[str, Any]) -> str:
     ):
         words.append("SOURCE")
     for name, value in options_in(recipe).items():
-        for each in value if name in ("where", "featurizer") else [value]:
+        for each in (
+            value
+            if name in ("where", "featurizer", "meta") and isinstance(value, list)
+            else [value]
+        ):
             spelt = "x".join(map(str, each)) if name == "resize" else _spelt(each)
             joint = [f"{flag(name)}={spelt}"] if spelt.startswith("-") else [flag(name), spelt]
             words += [flag(name)] if each is True else joint
+    if recipe.get("keep_split"):
+        words += ["--keep-split", "TABLE"]
     return shlex.join(words)
 
 
@@ -38,3 +47,17 @@ def _spelt(value: Any) -> str:
     if not isinstance(value, list):
         return str(value)
     return (";" if isinstance(value[0], list) else ",").join(map(_spelt, value))
+
+
+def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """The options that differ, each with its two values. Format 1 has no speaker and no task."""
+    names = [
+        n for n in {**first, **second} if n not in ("speaker", "task") or n in first.keys() & second
+    ]
+    pairs = {name: [first.get(name), second.get(name)] for name in names}
+    return {name: pair for name, pair in pairs.items() if _listed(pair[0]) != _listed(pair[1])}
+
+
+def _listed(value: Any) -> list[Any]:
+    """Format 1 has one value, or null, for some options that now take several."""
+    return [] if value is None else value if isinstance(value, list) else [value]

@@ -11,6 +11,7 @@ MOST_SHOWN = 20  # of bad rows and of gaps; every bad file is shown
 @dataclass
 class Remarks:
     notes: list[str] = field(default_factory=list)
+    news: list[str] = field(default_factory=list)  # true of this build alone, so no receipt has it
     bad_files: list[Problem] = field(default_factory=list)
     bad_rows: list[Problem] = field(default_factory=list)
     removed: list[Problem] = field(default_factory=list)  # readable rows that no table can have

@@ -12,16 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from featmill.arrow import Columns, take
+from featmill.arrow import Columns, Fields, take
 from featmill.blocks.rowtype import RowType
 from featmill.cache.index import FileIndex
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.rows import Rows
 from featmill.errors import Problem, itemised
 from featmill.featurizers.base import Featurizer
-from featmill.fingerprints import digest
-from featmill.messages import counted, listed
-from featmill.pipeline import assemble
+from featmill.messages import counted, listed, say
+from featmill.pipeline import assemble, divide, settle
 from featmill.pipeline.extract import extract, outputs_of
 from featmill.pipeline.extracted import Extracted, mismatched
 from featmill.pipeline.hashes import FileHashes
@@ -41,13 +40,15 @@ def make_tables(
     remarks.check_files(len(extracted.catalog), plan.subset.skip_bad)
     rows = rows_of(plan, extracted, remarks)
     remarks.check_rows(len(rows), plan.subset.skip_bad)
+    plan = with_task(plan, extracted.catalog, rows.fields)
     rows = subset_of_rows(plan, extracted, rows, remarks)
-    split = assemble.split(plan, extracted.catalog, rows)
-    inputs = digest(extracted.digest(), sorted(source.consulted.values()))
+    split = divide.split(plan, extracted.catalog, rows)
     tables = []
     for variant in plan.variants.values():
         fitted = assemble.fit(split, variant, extracted)
-        tables.append(assemble.write(fitted, inputs, source.location, root, remarks))
+        tables.append(assemble.write(fitted, source, root, remarks))
+    for line in dict.fromkeys(remarks.news):
+        say(line)
     return extracted, tables
 
 
@@ -60,7 +61,12 @@ def catalog_of(plan: Plan, source: Source, remarks: Remarks) -> tuple[Plan, Cata
         remarks.notes.append(f"Gaps in the metadata:\n{itemised(catalog.gaps, MOST_SHOWN)}")
     if catalog.found:
         plan = replace(plan, dataset=replace(plan.dataset, **catalog.found))
-    return plan, catalog
+    return with_task(plan, catalog, catalog.fields) if catalog.whole_files else plan, catalog
+
+
+def with_task(plan: Plan, catalog: Catalog, fields: Fields) -> Plan:
+    task = settle.task_of(plan, catalog, fields, plan.dataset.label_among(fields))
+    return replace(plan, splitting=replace(plan.splitting, task=task))
 
 
 def subset_of_files(plan: Plan, catalog: Catalog, remarks: Remarks) -> Catalog:
@@ -130,12 +136,16 @@ def subset_of_rows(plan: Plan, extracted: Extracted, rows: Rows, remarks: Remark
 
 def _subset(plan: Plan, catalog: Catalog, rows: Any, columns: Columns, remarks: Remarks) -> Any:
     """The positions that are kept among `rows`, which are files or their parts."""
-    plan, label = assemble.with_defaults(plan, catalog, rows.fields)
-    usable, unusable = assemble.usable(plan, catalog, label, rows.fields, len(rows))
+    label = plan.dataset.label_among(rows.fields)
+    splitting = settle.splitting_of(plan, catalog, rows.fields, label)
+    usable, unusable = settle.usable(splitting, catalog, rows.fields, label, len(rows))
     for reason, places in unusable.items():
         if len(places):
             names = take(rows.ids, places).to_pylist()
             remarks.removed += [Problem(name, reason) for name in names]
             left_out = counted(len(names), "row")
             remarks.notes.append(f"Left out {left_out} ({reason}): {listed(names, 3)}.")
-    return plan.subset.choose({**columns, **rows.fields}, label, usable, plan.splitting.seed)
+    chosen = plan.subset.matching({**columns, **rows.fields}, label, usable)
+    strata = ["split", *([label] if label and splitting.task == "classification" else [])]
+    by = [rows.fields[name] for name in strata if name in rows.fields]
+    return plan.subset.limited(chosen, by, rows.keys, splitting.seed)

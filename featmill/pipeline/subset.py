@@ -45,26 +45,28 @@ class Subset:
         asked = {plain_name(re.findall(_CONDITION + "$", each)[0][0]) for each in self.where}
         return bool(asked) and not asked <= {"label", *map(plain_name, names)}
 
-    def choose(self, columns: Mapping[str, Any], label: str | None, rows: Any, seed: int) -> Any:
-        """Those of `rows`, which are positions in `columns`, that are kept."""
-        import numpy as np
-
-        from featmill.arrow import codes
-        from featmill.splits.assignment import sample
-
+    def matching(self, columns: Mapping[str, Any], label: str | None, rows: Any) -> Any:
+        """Those of `rows`, which are positions in `columns`, that meet every condition."""
         named = {**columns, "label": columns[label]} if label else columns
         for condition in self.where:
             rows = rows[_matching(condition, named)[rows]]
         if self.where and not len(rows):
             raise FeatmillError(f"No row meets all of --where {' '.join(self.where)}.")
+        return rows
+
+    def limited(self, rows: Any, by: list[Any], keys: Callable[[], Any], seed: int) -> Any:
+        """As many of `rows` as the limit allows, stratified `by` these columns."""
         if self.limit is None or self.limit >= len(rows):
             return rows
+        import numpy as np
+
+        from featmill.arrow import codes
+        from featmill.splits.assignment import sample
+
         strata = np.zeros(len(rows), np.int64)
-        for name in ("label", "split"):
-            if name in named:
-                numbers, values = codes(named[name])
-                strata = strata * (len(values) + 1) + numbers[rows] + 1
-        return rows[sample(strata, self.limit, seed)]
+        for numbers, values in map(codes, by):
+            strata = strata * (len(values) + 1) + numbers[rows] + 1
+        return rows[sample(strata, self.limit, keys()[rows], seed)]
 
 
 def _matching(condition: str, columns: Mapping[str, Any]) -> np.ndarray:
@@ -77,20 +79,27 @@ def _matching(condition: str, columns: Mapping[str, Any]) -> np.ndarray:
     if isinstance(column, np.ndarray):
         column = from_numpy(column, ~np.isnan(column))
     numbers, values = codes(column)
-    read: Callable[[Any], Any] = float if is_numeric(column) else _folded
-    try:
-        if sign in _ORDERS:
-            bound = read(wanted)
-            fits = [_ORDERS[sign](read(value), bound) for value in values]
-        else:
-            is_one = "," in wanted and _folded(wanted) in map(_folded, values)  # as in `a, b`
-            options = {read(each) for each in ([wanted] if is_one else wanted.split(","))}
-            fits = [(read(value) in options) == (sign == "=") for value in values]
-    except ValueError:
-        raise UsageError(f"--where {condition}: {name} holds numbers.") from None
+    is_one = sign in _ORDERS or _folded(wanted) in map(_folded, values)  # as the text `a, b` is
+    asked = [_comparable(each) for each in ([wanted] if is_one else wanted.split(","))]
+    if is_numeric(column) and any(isinstance(each, str) for each in asked):
+        raise UsageError(f"--where {condition}: {name} holds numbers.")
+    if sign in _ORDERS:
+        # Any value compares with text. Only numbers compare with a number.
+        own = map(_folded if isinstance(asked[0], str) else _comparable, values)
+        fits = [type(each) is type(asked[0]) and _ORDERS[sign](each, asked[0]) for each in own]
+    else:
+        fits = [(_comparable(value) in asked) == (sign == "=") for value in values]
     if not any(fits):
         raise FeatmillError(f"No row has {condition}. The values of {name}: {listed(values, 20)}.")
     return np.array([*fits, False])[numbers]
+
+
+def _comparable(value: Any) -> Any:
+    """A number, be it written as 7, 07 or 7.0; or else text, in any letter case."""
+    from decimal import Decimal
+
+    text = _folded(value)
+    return Decimal(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,4})?", text) else text
 
 
 def _folded(value: Any) -> str:

@@ -12,6 +12,7 @@ from featmill.datasets.rows import Rows
 from featmill.errors import Problem
 from featmill.featurizers.base import Featurizer
 from featmill.formats.audio.recording import Recording, as_floats
+from featmill.formats.images.greyscale import Stack
 from featmill.messages import counted, listed
 from featmill.options import configured
 from featmill.pipeline import steps
@@ -44,8 +45,9 @@ class Swing(Featurizer):
 class Size(Featurizer):
     name = "size"
 
-    def block(self, images: np.ndarray) -> np.ndarray:
-        return np.tile([images.shape[2], images.shape[1]], (len(images), 1))
+    def block(self, item: Stack) -> np.ndarray:
+        count, height, width = item.pixels.shape
+        return np.tile([width, height], (count, 1))
 
     def columns(self, rows: np.ndarray) -> Columns:
         return {"width": rows[:, 0], "height": rows[:, 1]}

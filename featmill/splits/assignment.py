@@ -1,102 +1,107 @@
-"""Assigning whole units to splits and folds, stratified by class; and seeded subsets."""
+"""Assigning whole units to splits and folds, stratified by class; and seeded subsets.
 
-from collections.abc import Mapping, Sequence
+Within a class, the units stand in the order of their shuffled keys, and that line is cut at the
+shares. So a new unit shifts each cut by one place at most, and touches no other class.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 
-from featmill.arrow import codes
-from featmill.errors import FeatmillError
-from featmill.messages import counted
-from featmill.splits.units import units_of
-
-
-def assign_rows(
-    rows: np.ndarray,
-    groups: Mapping[str, pa.Array],
-    duplicates: list[list[int]],
-    labels: pa.Array | None,
-    shares: Sequence[float],
-    seed: int,
-    advice: str,
-) -> np.ndarray:
-    """The split or fold of each of `rows`. A group's rows stay together, and so do duplicates."""
-    units = units_of(rows, groups, duplicates)
-    if (found := int(np.count_nonzero(np.bincount(units)))) < len(shares):
-        tied = " or ".join([*(f"one {name}" for name in groups), "identical content"])
-        raise FeatmillError(
-            f"Too few units for {len(shares)} parts: {counted(len(rows), 'row')} in "
-            f"{counted(found, 'unit')}, since rows of {tied} stay together. {advice}."
-        )
-    classes = np.zeros(len(rows), int) if labels is None else codes(labels)[0][rows]
-    return assign(units, classes, shares, seed)
+from featmill.splits.keys import shuffled
 
 
 def assign(
-    units: np.ndarray, classes: np.ndarray, shares: Sequence[float], seed: int
+    units: np.ndarray,
+    keys: np.ndarray,
+    classes: np.ndarray,
+    shares: Sequence[float],
+    seed: int,
+    kept: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Each row's place in `shares`: whole units, in these shares of the rows, stratified by class.
+    """Each row's place in `shares`. A unit is the position of its first row, and of its key.
 
-    There must be a unit for each share. A class with that many units reaches every one.
+    There must be a unit for each share, and a class with that many units reaches every one. Rows
+    whose `kept` is not -1 have that place, and draw the rest of their unit with them.
     """
-    sizes = np.bincount(units)
-    borders = np.cumsum(shares)[:-1] / np.sum(shares)
-    places = np.zeros(len(sizes), np.min_scalar_type(len(shares)))
-    owed = np.zeros(len(borders))  # rounding is carried on, or each class would round the same way
-    for stratum in _strata(units, np.flatnonzero(sizes), classes, len(shares), seed):
-        cuts, shortfall = _cuts(sizes[stratum], borders, owed)
-        owed += shortfall
-        for place, members in enumerate(np.split(stratum, cuts)):
-            places[members] = place
-    return places[units].astype(np.int64)
+    sizes, wanted = np.bincount(units), np.divide(shares, np.sum(shares))
+    places = np.full(len(sizes), len(shares))
+    if kept is not None:
+        np.minimum.at(places, units[kept >= 0], kept[kept >= 0])
+    for line in _lines(units, shuffled(keys, seed), classes, sum(map(bool, shares))):
+        is_new = places[line] == len(shares)
+        if is_new.all():
+            places[line] = _cut(sizes[line], wanted, fill_each=True)
+        elif is_new.any():
+            old, new = line[~is_new], line[is_new]
+            lacking = wanted * sizes[line].sum() - np.bincount(places[old], sizes[old], len(shares))
+            places[new] = _cut(sizes[new], lacking.clip(min=0), fill_each=False)
+    return places[units] if kept is None else np.where(kept >= 0, kept, places[units])
 
 
-def _strata(
-    units: np.ndarray, distinct: np.ndarray, classes: np.ndarray, least: int, seed: int
+def assign_folds(units: np.ndarray, classes: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Each row's fold. Each class starts at another one, or all would fill the same ones more."""
+    sizes, order = np.bincount(units), shuffled(np.arange(len(units)), seed)
+    folds = np.zeros(len(sizes), np.int64)
+    for number, line in enumerate(_lines(units, order, classes, count)):
+        folds[line] = (_cut(sizes[line], np.ones(count), fill_each=True) + number) % count
+    return folds[units]
+
+
+def sample(classes: np.ndarray, count: int, keys: np.ndarray, seed: int) -> np.ndarray:
+    """The positions of `count` rows: one of each class, then each class in its proportion."""
+    line = np.argsort(shuffled(keys, seed), kind="stable")
+    ranks, lengths = ranks_in(classes[line])
+    turns = np.where(ranks, (ranks + 0.5) / lengths, 0)
+    return np.sort(line[np.argsort(turns, kind="stable")[:count]])
+
+
+def _lines(
+    units: np.ndarray, order: np.ndarray, classes: np.ndarray, least: int
 ) -> list[np.ndarray]:
-    """The `distinct` units of each class, shuffled. Classes of fewer than `least` share one."""
+    """Each class's units, in `order`.
+
+    Units of several classes form one more class. Classes of fewer than `least` units share a line,
+    in which one of each comes first, so that training sees them all.
+    """
     strata = classes.astype(np.min_scalar_type(-2 - classes.max()))  # small integers sort fastest
-    if len(distinct) < len(units):
-        strata[units[classes[units] != classes]] = -1  # units of several classes form one stratum
-    shuffled = np.random.RandomState(seed).permutation(distinct)
-    shuffled = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    starts, lengths = _runs(strata[shuffled])
-    common = lengths >= least
-    found = [shuffled[s : s + n] for s, n in zip(starts[common], lengths[common], strict=True)]
-    if not common.all():  # one of each rare class comes first, so that training sees them all
-        rare = np.random.RandomState(seed).permutation(np.flatnonzero(np.repeat(~common, lengths)))
-        rank = rare - np.repeat(starts, lengths)[rare]
-        found.append(shuffled[rare[np.argsort(rank, kind="stable")]])
-    return found
+    strata[units[classes[units] != classes]] = -1
+    line = np.flatnonzero(np.bincount(units))
+    line = line[_in_order(order[line])]
+    ranks, lengths = ranks_in(strata[line])
+    common, rare = line[lengths >= least], line[lengths < least]
+    common = common[np.argsort(strata[common], kind="stable")]
+    lines = np.split(common, np.flatnonzero(np.diff(strata[common])) + 1)
+    lines.append(rare[np.argsort(ranks[lengths < least], kind="stable")])
+    return [each for each in lines if len(each)]
 
 
-def _cuts(
-    sizes: np.ndarray, borders: np.ndarray, owed: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where to cut a line of units of these sizes, and by how many rows each cut falls short."""
-    ends = np.concatenate([[0], np.cumsum(sizes)])
-    exact = borders * ends[-1]
-    half_unit = 0.499 * ends[-1] / len(sizes)
-    middles = (ends[1:] + ends[:-1]) / 2
-    cuts = np.searchsorted(middles, exact + owed.clip(-half_unit, half_unit), side="right")
-    if len(sizes) > len(borders):  # there are units enough to leave one between any two cuts
+def _in_order(keys: np.ndarray) -> np.ndarray:
+    """The quick sort will do unless keys are equal, where its order depends on the processor."""
+    order = np.argsort(keys)
+    return order if np.diff(keys[order]).all() else np.argsort(keys, kind="stable")
+
+
+def _cut(sizes: np.ndarray, shares: np.ndarray, fill_each: bool) -> np.ndarray:
+    """For each unit in a line of these sizes, the share in which its middle lies."""
+    used = np.flatnonzero(shares)
+    middles = np.cumsum(sizes) - sizes / 2
+    borders = np.cumsum(shares[used])[:-1] / shares.sum() * sizes.sum()
+    cuts = np.searchsorted(middles, borders.round(6), side="right")
+    if fill_each and len(sizes) >= len(used):  # leave a unit between any two cuts
         before = np.arange(len(cuts))
         cuts = np.maximum.accumulate((cuts - before).clip(1, len(sizes) - len(cuts))) + before
-    return np.sort(cuts), exact - ends[cuts]
+    return used.repeat(np.diff(cuts, prepend=0, append=len(sizes)))
 
 
-def sample(classes: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """The positions of `count` rows: one of each class, then each class in its proportion."""
-    shuffled = np.random.RandomState(seed).permutation(len(classes))
-    order = np.argsort(classes[shuffled], kind="stable")
-    starts, lengths = _runs(classes[shuffled][order])
-    rank = np.arange(len(order)) - np.repeat(starts, lengths)
-    turn = np.empty(len(order))
-    turn[order] = np.where(rank, (rank + 0.5) / np.repeat(lengths, lengths), 0)
-    return np.sort(shuffled[np.argsort(turn, kind="stable")[:count]])
-
-
-def _runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each run of equal values starts, and its length."""
-    starts = np.concatenate([[0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1])
-    return starts, np.diff(starts, append=len(ordered))
+def ranks_in(classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry, how many of its class come before it, and how many there are."""
+    order = np.argsort(classes, kind="stable")
+    starts = np.concatenate([[0], np.flatnonzero(np.diff(classes[order])) + 1])
+    lengths = np.diff(starts, append=len(order))
+    ranks, sizes = np.empty((2, len(order)), np.int64)
+    ranks[order], sizes[order] = (
+        np.arange(len(order)) - starts.repeat(lengths),
+        lengths.repeat(lengths),
+    )
+    return ranks, sizes

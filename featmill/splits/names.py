@@ -26,6 +26,14 @@ def split_named(name: str) -> str | None:
     return SPELLINGS.get(words.pop().removesuffix("set")) if len(words) == 1 else None
 
 
+def split_of_list(file_name: str) -> str | None:
+    """The split whose files a file such as `testing_list.txt` or `val.csv` may list."""
+    stem, _, suffix = file_name.lower().rpartition(".")
+    if suffix not in ("txt", "csv", "tsv") or re.search(r"\d", stem):  # test_7.txt is an image
+        return None
+    return split_named(stem.removesuffix("list"))
+
+
 def split_names(values: Sequence[Any], ids: Sequence[str]) -> list[str | None]:
     """Each row's split under our name for it. None stays None."""
     spelt = {value: split_named(str(value)) for value in dict.fromkeys(values)}

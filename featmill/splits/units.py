@@ -1,24 +1,46 @@
 """Units, the rows that must stay together, by their groups and their duplicates."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from featmill.arrow import codes
+from featmill.arrow import codes, take
+from featmill.splits.keys import text_keys
+from featmill.splits.speakers import one_spelling
+
+
+def group_codes(column: pa.Array) -> tuple[np.ndarray, list[str]]:
+    """Each row's place among a group's values (-1 for null), and those, each in one spelling."""
+    numbers, values = codes(column)
+    places: dict[str, int] = {}
+    merged = [places.setdefault(one_spelling(value), len(places)) for value in values]
+    return np.array([*merged, -1])[numbers], list(places)
 
 
 def units_of(
-    rows: np.ndarray, groups: Mapping[str, pa.Array], duplicates: list[list[int]]
+    rows: np.ndarray, groups: Iterable[pa.Array], duplicates: list[list[int]]
 ) -> np.ndarray:
     """The unit of each of `rows`, which are positions in the columns and in the duplicates."""
-    keys = [codes(column)[0] for column in groups.values()]
+    keys = [group_codes(column)[0] for column in groups]
     if duplicates:
         members = [row for each in duplicates for row in each]
         key = np.full(max(rows.max(initial=0), max(members)) + 1, -1)
         key[members] = np.repeat(np.arange(len(duplicates)), list(map(len, duplicates)))
         keys.append(key)
     return link(len(rows), [key[rows] for key in keys])
+
+
+def unit_keys(units: np.ndarray, own: np.ndarray, groups: Iterable[pa.Array]) -> np.ndarray:
+    """At its first row, a unit's smallest key: of its groups' values, else of its rows' `own`."""
+    none = np.iinfo(np.uint64).max
+    by_group, by_row = np.full((2, len(units)), none, np.uint64)
+    for column in groups:
+        numbers, values = group_codes(column)
+        np.minimum.at(by_group, units, np.append(text_keys(values), np.uint64(none))[numbers])
+    np.minimum.at(by_row, units, own.astype(np.uint64, copy=False))
+    return np.where(by_group == none, by_row, by_group)
 
 
 def link(count: int, keys: Iterable[np.ndarray]) -> np.ndarray:
@@ -60,8 +82,11 @@ def crossing(sets: list[list[int]], parts: np.ndarray) -> list[list[int]]:
     return [rows for rows in sets if len({places[row] for row in rows}) > 1]
 
 
-def in_several_parts(key: np.ndarray, parts: np.ndarray) -> np.ndarray:
-    """The values of `key` whose rows lie in more than one part. -1 is no value."""
-    seen = np.zeros((key.max() + 2, parts.max() + 1), bool)
-    seen[key, parts] = True
-    return np.flatnonzero(seen[:-1].sum(axis=1) > 1)
+def in_several_splits(column: pa.Array, splits: np.ndarray) -> tuple[list[Any], int]:
+    """A group's values whose rows lie in more than one split, and how many values it has."""
+    numbers, values = group_codes(column)
+    seen = np.zeros((len(values) + 1, splits.max() + 1), bool)
+    seen[numbers, splits] = True
+    a_row = np.zeros(len(values) + 1, np.int64)
+    a_row[numbers] = np.arange(len(numbers))
+    return take(column, a_row[:-1][seen[:-1].sum(axis=1) > 1]).to_pylist(), len(values)

@@ -28,4 +28,5 @@ def write_reduced(table: TableFile, path: Path, mean: Any, scale: Any, component
 
     stored = {key: value.tolist() for key, value in projection.items()}
     fitted = fitted | {"projections": [*fitted.get("projections", []), stored]}
-    write_table(path, len(table), columns_at, {**table.info, "features": names, "fitted": fitted})
+    info = {**table.info, "features": names, "fitted": fitted}
+    write_table(path, len(table), columns_at, lambda: info, table.row_keys())

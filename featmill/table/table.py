@@ -9,7 +9,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from featmill.errors import UsageError
+from featmill.errors import FeatmillError, UsageError
 from featmill.keywords import PathLike
 from featmill.messages import counted, listed, quietly
 from featmill.splits.names import SPELLINGS, SPLITS, parts_of
@@ -58,6 +58,11 @@ class Table:
     def has_labels(self) -> bool:
         return "label" in self.file.names
 
+    @property
+    def task(self) -> str | None:
+        """`classification`, `regression`, or None if there are no labels."""
+        return self.recipe.get("task", "classification" if self.has_labels else None)
+
     @cached_property
     def arrow(self) -> pa.Table:
         return self.file.whole()
@@ -91,14 +96,11 @@ class Table:
     def split_summary(self) -> str:
         """Which split the table has, and how many rows each part has."""
         counts = [len(self.rows(split)) for split in SPLITS]
-        return summary(self.recipe["split"], self.recipe["fold"], counts)
+        return summary(self.recipe, counts)
 
     def count_units(self) -> int:
         """How many folds the rows outside testing can make at most."""
-        from featmill.splits.units import units_of
-
-        units = units_of(self._outside_testing(), self._groups(), self.file.info["duplicates"])
-        return len(set(units.tolist()))
+        return len(set(self._units().tolist()))
 
     def folds(self, count: int, seed: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
         """Cross-validation outside the testing rows: the positions to fit on and to score on.
@@ -106,17 +108,24 @@ class Table:
         Folds are stratified, and keep speakers, groups and identical rows together as the
         table's split does. The list suits scikit-learn's `cv=`, with `xy()` of every row.
         """
-        from featmill.splits.assignment import assign_rows
+        from featmill.arrow import codes
+        from featmill.splits.assignment import assign_folds
 
         if count < 2:
             raise UsageError("Cross-validation needs at least 2 folds.")
-        rows = self._outside_testing()
-        labels = self.file.column("label") if self.has_labels else None
-        duplicates = self.file.info["duplicates"]
-        parts = assign_rows(
-            rows, self._groups(), duplicates, labels, [1] * count, seed, "Use fewer folds"
-        )
-        return [(rows[parts != part], rows[parts == part]) for part in range(count)]
+        rows, units = self._outside_testing(), self._units()
+        if (found := self.count_units()) < count:
+            tied = [*(f"one {name}" for name in self.file.info["groups"]), "identical content"]
+            own = ", or the source's own with --cv folds" if "fold" in self.fields else ""
+            raise FeatmillError(
+                f"Too few units for {count} folds: {counted(len(rows), 'row')} in "
+                f"{counted(found, 'unit')}, since rows of {' or '.join(tied)} stay together. "
+                f"Use fewer folds{own}."
+            )
+        has_classes = self.task == "classification"
+        classes = codes(self.file.column("label"))[0][rows] if has_classes else 0 * rows
+        folds = assign_folds(units, classes, count, seed)
+        return [(rows[folds != fold], rows[folds == fold]) for fold in range(count)]
 
     def refitted(self, matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`xy()`'s matrix of every row, imputed and scaled anew from `rows` alone."""
@@ -177,5 +186,8 @@ class Table:
     def _outside_testing(self) -> np.ndarray:
         return (self._parts != SPLITS.index("testing")).nonzero()[0]
 
-    def _groups(self) -> dict[str, pa.Array]:
-        return {name: self.file.column(name) for name in self.file.info["groups"]}
+    def _units(self) -> np.ndarray:
+        from featmill.splits.units import units_of
+
+        groups = map(self.file.column, self.file.info["groups"])
+        return units_of(self._outside_testing(), groups, self.file.info["duplicates"])

@@ -107,10 +107,14 @@ class TableFile:
             start += len(columns[0])
         return matrix
 
-    def appended(self, offset: int, length: int) -> Any:
+    def row_keys(self) -> bytes | None:
+        """A 64-bit key for each row, which tells it whatever its id is, if the table has them."""
+        return None if self.info.row_keys is None else self.appended(*self.info.row_keys)
+
+    def appended(self, offset: int, length: int) -> bytes:
         with self._unchanged():
             self._file.seek(offset)
-            return json.loads(self._file.read(length))
+            return self._file.read(length)
 
     @cached_property
     def _features(self) -> set[str]:
@@ -162,12 +166,13 @@ class Info(Mapping[str, Any]):
                 f"{file.path} was built by a later featmill. Upgrade featmill to open it."
             )
         del footer["featmill_hash"]
+        self.row_keys = footer.pop("row_keys", None)
         self._file, self._appendix = file, footer.pop("appendix", {})
         self._keys, self._read = [*footer, *self._appendix], footer
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._read:
-            self._read[key] = self._file.appended(*self._appendix[key])
+            self._read[key] = json.loads(self._file.appended(*self._appendix[key]))
         return self._read[key]
 
     def __iter__(self) -> Iterator[str]:

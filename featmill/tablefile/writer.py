@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,7 +20,7 @@ from featmill.tablefile.seal import BLANK, hash_at, seal
 _APPENDED = ("fitted", "duplicates", "skipped", "removed")
 _MOST_FOOTER_TEXT = 16 << 20  # any other entry that is longer is appended too
 
-_SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 1 << 22  # that the encodings are chosen by
+_SAMPLE_ROWS = 128  # that the encodings are chosen by
 GROUP_ROWS = 65_536
 _GROUP_BYTES = 24 << 20
 _CHUNK_BYTES = 1000  # that Arrow holds for each column of each group, until the footer is written
@@ -27,37 +28,59 @@ _CHUNK_BYTES = 1000  # that Arrow holds for each column of each group, until the
 ColumnsAt = Callable[[slice], Columns]  # every column, Arrow's or NumPy's, of some rows
 
 
-def write_table(path: Path, rows: int, columns_at: ColumnsAt, info: Mapping[str, Any]) -> str:
-    """Make `path` hold the table, and give its hash. A file that already does is left alone."""
+def write_table(
+    path: Path,
+    rows: int,
+    columns_at: ColumnsAt,
+    info: Callable[[], Mapping[str, Any]],
+    row_keys: bytes | None = None,
+) -> tuple[str, Any]:
+    """Make `path` hold the table, unless it does. Gives its hash, and what `info` gave last."""
     hashed = ""
+    facts: dict[str, Any] = {}
 
     def fill(file: IO[bytes]) -> None:
         nonlocal hashed
-        _write(file, rows, columns_at, info)
+        sink = pa.PythonFile(file, "w")
+        with _rows_written(sink, rows, columns_at) as writer:
+            facts.update(info())
+            footer = _appended(sink, facts, row_keys) | {"featmill_hash": BLANK}
+            writer.add_key_value_metadata({METADATA_KEY: json.dumps(footer)})
         hashed = seal(file)
 
     atomic.write(path, fill, durable=True, unless=lambda: hash_at(path) == hashed)
-    return hashed
+    return hashed, facts
 
 
-def _write(file: IO[bytes], rows: int, columns_at: ColumnsAt, info: Mapping[str, Any]) -> None:
-    sample = columns_at(slice(0, min(rows, _SAMPLE_ROWS, _SAMPLE_CELLS // len(info["features"]))))
-    first, size, sink = _as_arrow(sample), _group_rows(rows, sample), pa.PythonFile(file, "w")
+@contextmanager
+def _rows_written(sink: Any, rows: int, columns_at: ColumnsAt) -> Iterator[Any]:
+    """The writer, between the last row group and the footer."""
+    sample = columns_at(slice(0, min(rows, _SAMPLE_ROWS)))
+    first, size = _as_arrow(sample), _group_rows(rows, sample)
     settings = {"write_statistics": False, "store_schema": False, **_encodings(sample)}
     with pq.ParquetWriter(sink, first.schema, **settings) as writer:
         for start in range(0, rows, size):
             span = slice(start, min(start + size, rows))
-            writer.write_table(first if len(first) == rows else _as_arrow(columns_at(span)))
-        footer, appendix = {"format": FORMAT}, {}
-        for key, value in info.items():
-            text = json.dumps(value).encode()
-            if key in _APPENDED or len(text) > _MOST_FOOTER_TEXT:
-                appendix[key] = [sink.tell(), len(text)]
-                sink.write(text)
-            else:
-                footer[key] = value
-        metadata = footer | {"appendix": appendix, "featmill_hash": BLANK}
-        writer.add_key_value_metadata({METADATA_KEY: json.dumps(metadata)})
+            writer.write_table(first[span] if len(first) == rows else _as_arrow(columns_at(span)))
+        yield writer
+
+
+def _appended(sink: Any, info: Mapping[str, Any], row_keys: bytes | None) -> dict[str, Any]:
+    """Write what belongs in the appendix, and give what is left for the footer."""
+
+    def append(data: bytes) -> list[int]:
+        start = sink.tell()
+        sink.write(data)
+        return [start, len(data)]
+
+    footer: dict[str, Any] = {"format": FORMAT, "appendix": {}}
+    for key, value in info.items():
+        text = json.dumps(value).encode()
+        if key in _APPENDED or len(text) > _MOST_FOOTER_TEXT:
+            footer["appendix"][key] = append(text)
+        else:
+            footer[key] = value
+    return footer if row_keys is None else footer | {"row_keys": append(row_keys)}
 
 
 def _as_arrow(columns: Columns) -> pa.Table:

@@ -56,7 +56,7 @@ def test_every_analysis_takes_an_odd_table(clouds, run_json, odd):
 @pytest.mark.filterwarnings("error")
 def test_users_text_stays_text(table_of):
     labels = ["=1+1", "_hidden", r"$\bad$", "<b>\x1b[2J", "数"]
-    columns = {r"$\no$": np.arange(50) % 7, "@cmd": np.arange(50), "label": labels * 10}
+    columns = {r"$\no$": np.arange(50) % 7, "@cmd": np.arange(50) % 9, "label": labels * 10}
     report = featmill.nb(table_of(columns), output="out")
     for name in ("predictions", "confusion", "parameters"):
         with open(f"out/{name}.csv", newline="", encoding="utf-8") as file:
@@ -131,10 +131,10 @@ def test_counts_are_spelt_in_many_ways(value):
 
 def test_bad_data_gets_a_way_on(clouds, table_of, run):
     pd.DataFrame({"x": [1]}).to_parquet("foreign.parquet")
-    measured = table_of({"x": range(60), "label": np.arange(60) / 7}, split="none")
+    measured = table_of({"x": range(0, 120, 2), "label": np.arange(60) / 7}, split="none")
     for words, advice in [
         (["nb", "foreign.parquet"], "featmill build"),
-        (["knn", table_of({"x": range(30)}).path], "--label FIELD"),
+        (["knn", table_of({"x": range(0, 60, 2)}).path], "--label FIELD"),
         (["nb", measured.path], "another --label"),
         (["knn", clouds(split="none").path, "--score-on", "testing"], "--split random"),
         (["knn", clouds().path, "--cv", 500], "fewer folds"),
@@ -149,7 +149,7 @@ def test_a_missing_value_is_named_by_feature_and_row(clouds, run):
     table = clouds()
     columns = dict(zip(table.arrow.column_names, table.arrow.columns, strict=True))
     columns["x1"] = np.where(np.arange(150) == 7, np.nan, table.column("x1"))
-    write_table(Path("gap.parquet"), len(table), lambda span: columns, table.info)
+    write_table(Path("gap.parquet"), len(table), lambda span: columns, lambda: table.info)
     assert "x1 is nan in row source0.csv:7" in run("kmeans", "gap.parquet", status=1).stderr
 
 

@@ -187,7 +187,7 @@ def test_changed_code_or_library_recomputes_only_what_it_decides(corpus):
 
     edit("datasets/audio_mnist", "len(names) > 10", "len(names) > 11")
     edit("splits/assignment", "def sample(", "UNUSED = 1\n\n\ndef sample(")
-    edit("featurizers/pixels", "return images", "return images + 0")
+    edit("featurizers/pixels", "return item.pixels", "return item.pixels + 0")
     put("copy/pillow-99.dist-info/METADATA", "Version: 99")
     assert computed() == 0
     edit("featurizers/pooling_kernel", "# in log energy", "# a reworded comment")
@@ -227,5 +227,5 @@ def test_small_shards_are_merged(corpus):
     for seed in range(30):
         put(corpus / f"01/9_01_{seed}.wav", encoded(sound(400 + seed)))
         assert report("audio-mnist", corpus)["computed"] == 1
-        assert len(list(Path("cache").rglob("*.shard"))) <= 9
+        assert all(len(list(f.glob("*.shard"))) <= 9 for f in Path("cache/features").iterdir())
     assert_computes(0)

@@ -42,7 +42,7 @@ def test_verify_repairs_features_and_tables(table):
     ):
         path.write_bytes(path.read_bytes()[:-9])
     found = printed("verify")
-    assert (len(found["removed"]), found["rebuilt"]) == (2, [str(table.path)])
+    assert (len(found["removed"]), found["rebuilt"]) == (3, [str(table.path)])
     assert table.path.read_bytes() == before
     assert printed("verify") == {"removed": [], "rebuilt": [], "damaged": []}
 

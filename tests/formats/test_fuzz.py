@@ -79,7 +79,7 @@ def test_recordings(data):
 )
 def test_images(data, stacks):
     with suppress(BadFile):
-        images = ImageDecoder(stacks=stacks)(data, "")
+        images = ImageDecoder(stacks=stacks)(data, "").pixels
         assert images.ndim == 3
         assert images.size
         assert np.isfinite(images).all()

@@ -33,7 +33,7 @@ def grid(array, format="%d", separator=","):
 
 
 def decoded(data, **settings):
-    return ImageDecoder(**settings)(data, "")[0]
+    return ImageDecoder(**settings)(data, "").pixels[0]
 
 
 def palette():

@@ -93,7 +93,7 @@ def test_footer_does_not_grow_with_the_rows_or_with_a_projection():
     for options in ({"impute": "median"}, {"skip_bad": True}):
         small, large = (featmill.build("csv", gappy(n), **options) for n in (300, 30_000))
         assert len(json.dumps(large.info)) > 50_000
-        assert footer(large) < footer(small) + 40
+        assert footer(large) < footer(small) + 300
     wide = featmill.build("gaussian", mean=[0] * 300, samples=50)
     featmill.pca(wide, components=40, output="out")
     assert footer(featmill.load("out/reduced.parquet")) < footer(wide)

@@ -63,7 +63,7 @@ def classes_of(subject: Subject) -> Groups | None:
 
 def drawn(numbers: np.ndarray) -> np.ndarray:
     """The rows to draw: some of every group, shuffled so that no group covers another."""
-    rows = sample(numbers, _MOST_POINTS, 0)
+    rows = sample(numbers, _MOST_POINTS, np.arange(len(numbers)), 0)
     return np.random.RandomState(0).permutation(rows)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,8 +18,8 @@ from featmill.datasets.discovery.places import below, is_below, nothing_in, only
 from featmill.errors import BadFile, Problem, UnreadableFiles, UsageError, itemised
 from featmill.formats.text import Encoding
 from featmill.messages import listed
-from featmill.options import absolute_path, option, text
-from featmill.splits.names import split_names
+from featmill.options import absolute_paths, option, text
+from featmill.splits.names import split_names, split_of_list
 
 if TYPE_CHECKING:
     from featmill.arrow import Fields
@@ -38,7 +39,7 @@ class ClassFolders(Dataset):
     def catalog(self, source: Source) -> Catalog:
         if not (paths := self.files(source)):
             raise nothing_in(source, self)
-        roots, describe = self.layout(paths)
+        roots, describe, has_class_folders = self.layout(paths)
         if root := only(roots, source, self):
             paths = [path for path in paths if is_below(root, path)]
         kept: list[str] = []
@@ -55,7 +56,13 @@ class ClassFolders(Dataset):
             unusable = UnreadableFiles(f"No file can be used.\n{itemised(bad, 10)}", bad)
             raise unusable if bad else nothing_in(source, self)
         ids = below(root, kept)
-        return Catalog.of(kept, ids, fields=_fields(columns, ids), bad=bad)
+        return Catalog.of(
+            kept,
+            ids,
+            fields=_fields(columns, ids),
+            classes=["label"] if has_class_folders else [],
+            bad=bad,
+        )
 
 
 @dataclass(frozen=True)
@@ -65,8 +72,8 @@ class Folders(ClassFolders, Encoding):
     pattern: str | None = option(
         None, text, "PATTERN", "How paths give fields: '{label}/{speaker}_{take}.wav'."
     )
-    meta: str | None = option(
-        None, absolute_path, "FILE.csv", "A table of labels or fields to join onto the files."
+    meta: tuple[str, ...] = option(
+        (), absolute_paths, "FILE.csv...", "A table of labels or fields for the files. Repeatable."
     )
     join: str | None = option(
         None, text, "FIELD", "The column of --meta that names each file, or matches a field."
@@ -83,7 +90,11 @@ class Folders(ClassFolders, Encoding):
         raise NotImplementedError
 
     def outside_files(self) -> Sequence[str]:
-        return [self.meta] if self.meta else []
+        return self.meta
+
+    def files(self, source: Source) -> list[str]:
+        lists = set(_lists(source))
+        return [path for path in super().files(source) if path not in lists]
 
     def layout(self, paths: list[str]) -> Layout:
         if type(self).fields is not Folders.fields:
@@ -94,17 +105,28 @@ class Folders(ClassFolders, Encoding):
 
     def catalog(self, source: Source) -> Catalog:
         catalog = super().catalog(source)
-        if not self.meta:
-            if "label" in catalog.fields:
-                labels = catalog.fields["label"].drop_null().unique().to_pylist()
-                catalog.notes.append(f"Labels from the paths: {listed(sorted(labels))}.")
-            return catalog
-        from featmill.datasets.discovery.joining import joined
+        if "label" in catalog.fields and not self.meta:
+            labels = catalog.fields["label"].drop_null().unique().to_pylist()
+            catalog.notes.append(f"Labels from the paths: {listed(sorted(labels))}.")
+        if self.meta:
+            from featmill.datasets.discovery.joining import with_metadata
 
-        return joined(catalog, source, self.meta, self.join, self.encoding)
+            catalog = with_metadata(catalog, source, self.meta, self.join, self.encoding)
+        if "split" not in catalog.fields and (lists := _lists(source)):
+            from featmill.datasets.discovery.lists import with_listed_splits
+
+            catalog = with_listed_splits(catalog, source, lists)
+        return catalog
 
     def recipe(self) -> dict[str, Any]:
-        return super().recipe() | {"meta": self.meta and os.path.basename(self.meta)}
+        return super().recipe() | {"meta": list(map(os.path.basename, self.meta))}
+
+
+def _lists(source: Source) -> list[str]:
+    """The files whose names say that they may list a split's files."""
+    texts = [path for path in source.paths if path[-4:].lower() in (".txt", ".csv", ".tsv")]
+    named = [path for path in texts if split_of_list(posixpath.basename(path))]
+    return [path for path in named if path not in source.exported]
 
 
 def _add_row(columns: defaultdict[str, list[Any]], values: Values, row: int) -> None:

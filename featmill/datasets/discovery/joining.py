@@ -1,46 +1,85 @@
-"""--meta and --join: a table of labels or fields, joined onto a dataset's files."""
+"""--meta and --join: tables of labels or fields, joined onto a dataset's files."""
 
 import os
 import posixpath
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from featmill.arrow import from_list, from_numpy
+from featmill.arrow import Fields, from_list, from_numpy, take
 from featmill.datasets.catalog import Catalog
 from featmill.errors import BadFile, FeatmillError, Problem
 from featmill.formats.tables.cells import Cells, header_names
-from featmill.formats.tables.delimited import read_sheet
+from featmill.formats.tables.delimited import Sheet, read_sheet
 from featmill.messages import listed
 from featmill.options import field_named, plain_name
 from featmill.sources.source import Source
-from featmill.splits.names import split_names
+from featmill.splits.names import split_names, split_of_list
+from featmill.splits.speakers import speaker_fields
 
 
-def joined(
-    catalog: Catalog, source: Source, path: str, join: str | None, encoding: str | None
+class Joined(NamedTuple):
+    """One table's cells for each of a catalog's files."""
+
+    file: str
+    key: str  # the column that names the files
+    found: np.ndarray  # whether it has a row for each
+    fields: Fields
+
+
+def with_metadata(
+    catalog: Catalog, source: Source, paths: Sequence[str], join: str | None, encoding: str | None
 ) -> Catalog:
-    """The catalog with the table's columns as fields. They replace fields of the same name."""
-    file = os.path.basename(path)
-    try:
-        sheet = read_sheet(source.read(path), encoding, "yes").whole()
-    except BadFile as error:
-        raise FeatmillError(f"--meta {path}: {error}.") from None
-    cells = Cells([file], [sheet], [header_names(sheet)])
-    ids = catalog.ids.to_pylist()
+    """The catalog with the tables' columns as fields. They replace fields of the same name."""
+    own, notes = dict(catalog.fields), list(catalog.notes)
+    tables: list[Joined] = []
+    if "label" in own and all(re.fullmatch(r"fold\d+", str(v)) for v in own["label"].unique()):
+        own.setdefault("fold", own.pop("label"))  # UrbanSound8K's folders are its folds
+    for path in paths:
+        try:
+            sheet = read_sheet(source.read(path), encoding, "yes").whole()
+        except BadFile as error:
+            raise FeatmillError(f"--meta {path}: {error}.") from None
+        file, names = os.path.basename(path), header_names(sheet)
+        # Of several tables, some may describe files, and others what those name, such as speakers.
+        key = join if join and (len(paths) == 1 or plain_name(join) in names) else None
+        so_far = {name: column for name, column in merged(tables, catalog).items() if name in names}
+        joinable = {name: column for name, column in so_far.items() if speaker_fields([name])}
+        if not (
+            table := joined(replace(catalog, fields=catalog.fields | joinable), file, sheet, key)
+        ):
+            raise FeatmillError(
+                f"No value of {listed([key] if key else names)} in {file} names a file such as "
+                f"{catalog.ids[0]}, or matches a field of the same name from --pattern. Choose the "
+                "column with --join."
+            )
+        tables.append(table)
+        notes += [*sheet.notes(file), *([] if key else [f"{file} is joined by {table.key}."])]
+    if len({split_of_list(table.file) for table in tables} - {None}) > 1:
+        tables = list(map(with_split_of_name, tables))
+    fields, files = merged(tables, catalog), " or ".join(table.file for table in tables)
+    absent = np.flatnonzero(~np.any([table.found for table in tables], axis=0))
+    gaps = [Problem(name, f"not in {files}") for name in take(catalog.ids, absent).to_pylist()]
+    classes = [name for name in catalog.classes if name not in fields]
+    return replace(
+        catalog, fields=own | fields, classes=classes, gaps=[*catalog.gaps, *gaps], notes=notes
+    )
+
+
+def joined(catalog: Catalog, file: str, sheet: Sheet, join: str | None) -> Joined | None:
+    """None if the sheet is about none of the files."""
+    cells, ids = Cells([file], [sheet], [header_names(sheet)]), catalog.ids.to_pylist()
     keys = [field_named(join, cells.names, "--join")] if join else cells.names
-    matches = {key: _rows_of_files(catalog, cells, key) for key in keys}
+    matches = {key: rows_of_files(catalog, key, cells.text(key).to_pylist()) for key in keys}
     # Among columns that fit as many files, whole names count for more than stems or numbers.
     fits = {k: (sum(map(bool, matches[k])), cells.numbers(k).wrong.any()) for k in keys}
     key, *rivals = [name for name in keys if fits[name] == max(fits.values())]
     if not any(matches[key]):
-        raise FeatmillError(
-            f"No value of {listed(keys)} in {file} names a file such as {ids[0]}, or "
-            "matches a field of the same name from --pattern. Choose the column with --join."
-        )
+        return None
     if any(matches[rival] != matches[key] for rival in rivals):
         raise FeatmillError(f"{file}: {listed([key, *rivals])} all name files. Choose with --join.")
     content = cells.content(cells.names)
@@ -50,28 +89,45 @@ def joined(
             raise FeatmillError(f"{file}, lines {lines}: they differ, and each is about {name}.")
     found = np.array([bool(rows) for rows in matches[key]])
     places = from_numpy(np.array([rows[0] if rows else 0 for rows in matches[key]]), found)
-    fields = dict(catalog.fields)
-    if "label" in fields and all(
-        re.fullmatch(r"fold\d+", str(v)) for v in fields["label"].to_pylist()
-    ):
-        del fields["label"]  # UrbanSound8K's folders are its folds
+    fields = {}
     for name in cells.names:
         if name != key:
             column = cells.text(name) if name == "speaker" else cells.field(name)
             fields["source_id" if name == "id" else name] = column.take(places)
-    if "split" in cells.names:
+    if "split" in fields:
         fields["split"] = from_list(split_names(fields["split"].to_pylist(), ids))
-    gaps = [Problem(ids[i], f"not in {file}") for i in np.flatnonzero(~found)]
-    notes = [*catalog.notes, *sheet.notes(file)]
-    if not join:
-        notes.append(f"{file} is joined by {key}.")
-    return replace(catalog, fields=fields, gaps=[*catalog.gaps, *gaps], notes=notes)
+    return Joined(file, key, found, fields)
 
 
-def _rows_of_files(catalog: Catalog, cells: Cells, key: str) -> list[list[int]]:
-    """For each file, the table's rows that are about it."""
+def with_split_of_name(table: Joined) -> Joined:
+    """The files of `train.csv` are for training, unless it has a column that says otherwise."""
+    split = split_of_list(table.file)
+    column = from_list([split if found else None for found in table.found.tolist()])
+    return table._replace(fields={"split": column} | table.fields) if split else table
+
+
+def merged(tables: Sequence[Joined], catalog: Catalog) -> Fields:
+    """Each field from whichever table has it for a file. Two must not contradict each other."""
+    fields: Fields = {}
+    for number, table in enumerate(tables):
+        for name, column in table.fields.items():
+            if name in fields:
+                pairs = list(zip(fields[name].to_pylist(), column.to_pylist(), strict=True))
+                for file, (old, new) in enumerate(pairs):
+                    if None not in (old, new) and old != new and str(old) != str(new):
+                        raise FeatmillError(
+                            f"{catalog.ids[file]} has the {name} {new} by {table.file}, but {old} "
+                            f"by {listed(each.file for each in tables[:number])}."
+                        )
+                column = from_list([old if new is None else new for old, new in pairs])
+            fields[name] = column
+    return fields
+
+
+def rows_of_files(catalog: Catalog, key: str, values: Sequence[str | None]) -> list[list[int]]:
+    """For each file, the positions of those of the column's values that are about it."""
     rows: dict[str, list[int]] = {}
-    for row, value in enumerate(cells.text(key).to_pylist()):
+    for row, value in enumerate(values):
         if value is not None:
             rows.setdefault(_folded(value), []).append(row)
     for name, column in catalog.fields.items():

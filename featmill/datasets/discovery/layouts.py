@@ -17,6 +17,7 @@ Values = dict[str, Any]
 class Layout(NamedTuple):
     roots: set[str]  # the folders where the dataset was found; more than one is an error
     describe: Callable[[str], Values | None]  # a path below the root to that file's fields
+    has_class_folders: bool = False
 
 
 def by_folders(paths: list[str], need_labels: bool = True) -> Layout:
@@ -29,7 +30,7 @@ def by_folders(paths: list[str], need_labels: bool = True) -> Layout:
     splits = _split_folders(root, folders)
     roots = {posixpath.dirname(folder) for folder in splits}
     if len(roots) > 1 and folders == splits and set(map(posixpath.dirname, roots)) == {root}:
-        return Layout({root}, _class_then_split)
+        return Layout({root}, _class_then_split, True)
     if len(roots) > 1:
         return Layout(roots, lambda name: None)
     if splits:
@@ -46,9 +47,8 @@ def by_folders(paths: list[str], need_labels: bool = True) -> Layout:
             raise
         labels = {}
     labels = _in_one_case(labels)
-    return Layout(
-        {root}, _describer(root, splits, labels if any(labels.values()) else {}, need_labels)
-    )
+    labels = labels if any(labels.values()) else {}
+    return Layout({root}, _describer(root, splits, labels, need_labels), True)
 
 
 def by_pattern(paths: list[str], pattern: str) -> Layout:
@@ -66,22 +66,31 @@ def by_pattern(paths: list[str], pattern: str) -> Layout:
         raise BadFile(f"its name gives no label: it does not match {pattern!r}")
 
     roots = {found.string[: found.start()] for found in matches}
-    root = posixpath.commonpath(roots)
+    root, is_class = posixpath.commonpath(roots), "/{label}/" in f"/{pattern}"
     if len(roots) > 1 and all(map(split_named, below(root, roots))):
-        return Layout({root}, lambda name: {"split": name.partition("/")[0]} | describe(name))
+        return Layout(
+            {root}, lambda name: {"split": name.partition("/")[0]} | describe(name), is_class
+        )
     copies = len({found[0].lstrip("/") for found in matches}) < len(matches)
-    return Layout(roots if copies else {root}, describe)
+    return Layout(roots if copies else {root}, describe, is_class)
 
 
 def compiled(pattern: str) -> re.Pattern[str]:
-    """A `{field}` or `*` stands for text within one name, and `**/` for any folders."""
+    """A `{field}` or `*` stands for text within one name, and `**/` for any folders.
+
+    `[_*]` is `_*` or nothing.
+    """
     parts: list[str] = []
-    for place, part in enumerate(re.split(r"(\{[^{}]*\}|\*\*/|\*)", pattern.lstrip("/"))):
+    for place, part in enumerate(
+        re.split(r"(\{[^{}]*\}|\*\*/|\[[-_. ]\*\]|\*)", pattern.lstrip("/"))
+    ):
         name = part.strip("{}")
         if place % 2 == 0 and not set(part) & set("{}"):
             parts.append(re.escape(part))
         elif part in ("*", "{}", "**/"):
             parts.append("(?:[^/]+/)*" if part == "**/" else "[^/]*?")
+        elif part.startswith("[") and place % 2:
+            parts.append(f"(?:{re.escape(part[1])}[^/]*?)?")
         elif place % 2 and name.isidentifier():
             again = any(each.startswith(f"(?P<{name}>") for each in parts)
             parts.append(f"(?P={name})" if again else f"(?P<{name}>[^/]+?)")

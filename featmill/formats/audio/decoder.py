@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from featmill import limits
+from featmill.blocks.step import Result
+from featmill.errors import BadFile
 from featmill.formats.base import Decoder
 from featmill.options import option, whole
 
@@ -27,12 +29,26 @@ class Sampling:
 
 @dataclass(frozen=True)
 class AudioDecoder(Decoder, Sampling):
+    name = "hashes of recordings"
+    has_parts = True
     libraries = ("numpy", "soundfile", "soxr")
     most_bytes = limits.STREAMED_BYTES
     streams = True
 
     def __call__(self, content: Any, hint: str) -> Recording:
         return self._open(content, self.sample_rate)
+
+    def compute(self, items: Sequence[Recording]) -> list[Result]:
+        import numpy as np
+
+        hashes, faults = [], {}
+        for place, recording in enumerate(items):
+            try:
+                hashes.append(recording.content_hash())
+            except BadFile as error:
+                hashes.append(0)
+                faults[place] = error
+        return [faults.get(n, row) for n, row in enumerate(np.array(hashes, np.uint64)[:, None])]
 
     @cached_property
     def _open(self) -> Callable[[Any, int], Recording]:

@@ -2,10 +2,12 @@
 
 import copy
 import math
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from xxhash import xxh3_64
 
 from featmill import limits
 from featmill.errors import BadFile
@@ -20,12 +22,22 @@ _LARGEST = float(np.finfo(np.float32).max)
 class Recording:
     """Opening one reads its header. The samples are decoded, and checked, when asked for."""
 
-    __slots__ = ("_channels", "_compressed", "_content", "_length", "_own_rate", "_wav", "rate")
+    __slots__ = (
+        "_channels",
+        "_compressed",
+        "_content",
+        "_hash",
+        "_length",
+        "_own_rate",
+        "_wav",
+        "rate",
+    )
 
     def __init__(self, content: Any, rate: int) -> None:
         self.rate = rate
         self._content = memoryview(content) if isinstance(content, bytes) else content
         self._compressed: Any = None
+        self._hash: list[int] = []  # shared with its copies at other rates
         head = content[:64]
         if head[8:12] == b"WAVE" and head[:4] in (b"RIFF", b"RF64"):
             self._wav = layout = wav.parse(self._content)
@@ -60,6 +72,12 @@ class Recording:
         """The whole signal, as float32."""
         return np.concatenate([as_floats(b) for b in self.blocks(limits.WHOLE_RECORDING_SECONDS)])
 
+    def content_hash(self) -> int:
+        """Of every channel's samples, as the file has them. Any pass over them works it out."""
+        if not self._hash:
+            deque(self._mono(limits.RECORDING_SECONDS), 0)
+        return self._hash[0]
+
     def _open_compressed(self, content: Any) -> None:
         from featmill.formats.audio.compressed import CompressedAudio
 
@@ -72,7 +90,7 @@ class Recording:
             raise BadFile(f"too long: {minutes:,} minutes, and the limit is {most_seconds // 60:,}")
 
     def _mono(self, most_seconds: int) -> Iterator[np.ndarray]:
-        channels, found = self._channels, 0
+        channels, found, samples = self._channels, 0, SampleHash()
         count = min(BLOCK // channels, BLOCK * self._own_rate // self.rate)
         if self._compressed:
             blocks = self._compressed.blocks(count)
@@ -83,6 +101,7 @@ class Recording:
             if block.dtype.kind == "f" and not np.abs(block).max(initial=0) <= _LARGEST:
                 place = found + int(np.argmin(np.abs(block) <= _LARGEST)) // channels
                 raise BadFile(f"sample {place:,} is NaN or infinite")
+            samples.add(block)
             found += len(block) // channels
             if found > self._length:
                 self._check_length(found, most_seconds)
@@ -92,6 +111,7 @@ class Recording:
                 yield block if block.dtype.char == "h" else as_floats(block)
         if not found:
             raise BadFile("header only: it has no samples")
+        self._hash.append(samples.result())
 
     def _resampled(self, blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
         import soxr
@@ -112,6 +132,31 @@ class Recording:
             made += len(out)
             yield out if gain == 1 else out.clip(-_LARGEST * gain, _LARGEST * gain) / gain
             block = None if following is None else as_floats(following)
+
+
+class SampleHash:
+    """The same for the same values, whether a file holds them as 16 bits, as more or as floats."""
+
+    __slots__ = ("_floats", "_whole")
+
+    def __init__(self) -> None:
+        self._whole: Any = xxh3_64()  # of int16, for as long as that holds every sample
+        self._floats: Any = None
+
+    def add(self, block: np.ndarray) -> None:
+        if block.dtype.char == "h":
+            self._whole.update(block)
+            return
+        self._floats = self._floats or xxh3_64()
+        self._floats.update(values := as_floats(block) + np.float32(0))  # which makes -0 into 0
+        if self._whole:
+            whole = (values.clip(-1, 32767 / 32768) * 32768).astype(np.int16)
+            self._whole.update(whole)
+            if not np.array_equal(as_floats(whole), values):
+                self._whole = None
+
+    def result(self) -> int:
+        return (self._whole or self._floats).intdigest()
 
 
 def as_floats(block: np.ndarray) -> np.ndarray:

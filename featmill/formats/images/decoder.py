@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from xxhash import xxh3_64_digest
-
 from featmill import limits
 from featmill.errors import BadFile
 from featmill.formats.base import Decoder
@@ -19,6 +17,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from featmill.blocks.packed import Blocks
+    from featmill.formats.images.greyscale import Stack
 
 _READABLE = (".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".pgm")
 PICTURES = (*_READABLE, ".ppm", ".pbm", ".heic", ".avif")  # the last two are named as bad
@@ -42,9 +41,8 @@ class Resizing:
 
 @dataclass(frozen=True)
 class ImageDecoder(Decoder, Resizing):
-    """Gives (images, height, width) in grey: uint8 where that holds every value, else float64."""
-
-    name = "images"
+    name = "hashes of images"
+    has_parts = True
     libraries = ("numpy", "pillow", "pyarrow", "scipy", "h5py")
     batch_bytes = 1 << 20
     threads_from_bytes = 24_000
@@ -52,22 +50,19 @@ class ImageDecoder(Decoder, Resizing):
     side: int = 0  # of the square that each image must be, unless it is resized
     stacks: bool = False  # whether a file may hold many images
 
-    def __call__(self, content: bytes, hint: str) -> np.ndarray:
+    def __call__(self, content: bytes, hint: str) -> Stack:
         return self._read(content, int(hint or 0), self.resize, self.side, self.stacks)
 
-    @property
-    def has_parts(self) -> bool:
-        return self.stacks
-
-    def block(self, item: np.ndarray) -> np.ndarray:
+    def block(self, item: Stack) -> np.ndarray:
         """Each image's hash, width and height."""
         import numpy as np
 
-        hashes = np.frombuffer(b"".join(map(xxh3_64_digest, item)), np.uint64)
-        size = np.array(item.shape[:0:-1], np.uint64)
-        return np.column_stack([hashes, np.tile(size, (len(item), 1))])
+        _, height, width = item.pixels.shape
+        return np.array([(hashed, width, height) for hashed in item.hashes], np.uint64)
 
     def mismatched(self, parts: Blocks) -> dict[int, BadFile]:
+        if not self.stacks:
+            return {}
         sizes = ["{} x {}".format(*block[0, 1:]) for block in parts]
         usual = Counter(sizes).most_common(1)[0][0]
         return {
@@ -77,7 +72,7 @@ class ImageDecoder(Decoder, Resizing):
         }
 
     @cached_property
-    def _read(self) -> Callable[..., np.ndarray]:
+    def _read(self) -> Callable[..., Stack]:
         from featmill.formats.images.greyscale import read_images
 
         return read_images

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from featmill.errors import BadFile
 from featmill.formats.images import arrays
@@ -16,31 +20,48 @@ _PICTURE = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class Stack:
+    """A file's images. Iterating gives each one's pixels."""
+
+    pixels: np.ndarray  # (images, height, width), in grey: uint8 if that holds them, else float64
+    hashes: list[int]  # of each image as the file has it: in its colours, and at its own size
+
+    @property
+    def nbytes(self) -> int:
+        return self.pixels.nbytes
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter(self.pixels)
+
+
 def read_images(
     data: bytes, labels: int, resize: tuple[int, ...] | None, side: int, stacks: bool
-) -> np.ndarray:
+) -> Stack:
     """`labels` is how many the file's label file has, or 0 if there is none."""
     if _PICTURE.match(data):
-        from featmill.formats.images.pictures import grey, open_picture
+        from featmill.formats.images.pictures import colours, grey, open_picture
 
-        images = grey(open_picture(data))[None]
+        images = grey(picture := open_picture(data))[None]
+        originals: Any = [colours(picture) or images[0]]
     else:
         if data.startswith((arrays.NPY, arrays.MAT, arrays.GZIP, arrays.IDX)):
             array = arrays.read_array(data)
         else:
             array = read_grid(data)
         by_layer = data.startswith(arrays.MAT)
-        images = _narrowed(_stack(array, by_layer, labels) if stacks else _one(array))
+        originals = images = _narrowed(_stack(array, by_layer, labels) if stacks else _one(array))
     count, height, width = images.shape
     if labels and labels != count:
         raise BadFile(f"it has {count:,} images, but its label file has {labels:,} labels")
+    hashes = [xxh3_64_intdigest(original, width) for original in originals]
     if resize:
         from featmill.formats.images.pictures import resized
 
-        return np.stack([resized(image, resize) for image in images])
+        return Stack(np.stack([resized(image, resize) for image in images]), hashes)
     if side and not height == width == side:
         raise BadFile(f"its size is {width} x {height}, not {side} x {side}")
-    return images
+    return Stack(images, hashes)
 
 
 def _one(array: np.ndarray) -> np.ndarray:

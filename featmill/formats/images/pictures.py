@@ -59,6 +59,18 @@ def grey(picture: Image.Image) -> np.ndarray:
     return np.frombuffer(picture.tobytes(), np.uint8).reshape(picture.height, picture.width)
 
 
+def colours(picture: Image.Image) -> bytes | None:
+    """Its RGB pixels, or None if it is grey, in whichever mode."""
+    if picture.mode == "L":
+        return None
+    data = picture.tobytes()
+    pixels = np.frombuffer(data, np.uint8).reshape(-1, 3)
+    for some in (pixels[:: len(pixels) // 64 + 1], pixels):  # a few settle it for most photographs
+        if (some[:, 1:] != some[:, :1]).any():
+            return data
+    return None
+
+
 def resized(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """At this width and height, by Pillow's default, bicubic filter."""
     picture = Image.fromarray(image if image.dtype == np.uint8 else image.astype(np.float32))

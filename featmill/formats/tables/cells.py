@@ -16,6 +16,7 @@ from featmill.formats.tables.numbers import Numbers, numbers_in, shows
 from featmill.messages import listed
 from featmill.options import plain_name
 from featmill.parallel import as_finished
+from featmill.splits.keys import column_keys
 from featmill.splits.units import repeated
 
 Named = dict[str, int]  # a sheet's columns, by name
@@ -150,6 +151,22 @@ class Cells:
                 _mix(tied, to_numpy(places.indices) + 1.0)
             hashed[rows] = tied
         return hashed
+
+    def keys(self, names: Sequence[str]) -> np.ndarray:
+        """A 64-bit hash of each row's values in these columns, whatever the other rows hold."""
+        hashed = np.zeros(sum(self.counts), np.uint64)
+        for name in names:
+            values, _, wrong, *_ = self.numbers(name)
+            if (is_text := wrong | (np.abs(values) >= 2**53)).any():
+                words = column_keys(self.text(name)) >> np.uint64(11)  # which a float holds exactly
+                values = np.where(is_text, words, values)
+            _mix(hashed, values)
+        return hashed
+
+    def title(self, name: str) -> str:
+        """A column's name as the header spells it."""
+        _, sheet, named = self._parts[0]
+        return sheet.header[named[name]] if sheet.header else name
 
     def _has_leading_zeros(self, name: str) -> bool:
         column = self.text(name)

@@ -1,0 +1,132 @@
+"""What a build says of a table: what it took the data for, its caveats, and the rows that moved."""
+
+import shlex
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from featmill.arrow import is_numeric, take
+from featmill.blocks.step import is_ours
+from featmill.cache.records import recent_builds
+from featmill.errors import FeatmillError
+from featmill.messages import counted, listed
+from featmill.pipeline.divide import Split
+from featmill.pipeline.recipes import differences
+from featmill.splits.caveats import Sides, caveats_of
+from featmill.splits.matching import Placed, matched, moved
+from featmill.splits.name_parts import pattern_for, recurring_part
+from featmill.splits.names import SPLITS
+from featmill.splits.speakers import speaker_fields
+from featmill.splits.splitting import summary
+from featmill.tablefile.reader import TableFile
+from featmill.transforms.columns import stacked
+from featmill.transforms.features import Features
+
+_STRETCHES, _STRETCH_ROWS, _MOST_COLUMNS = 6, 400, 256  # that the names are judged on
+
+
+def taken_for(split: Split, recipe: Mapping[str, Any]) -> list[str]:
+    """The speaker, the task and the split."""
+    splitting, label, notes = split.plan.splitting, split.label, []
+    if split.is_guess and splitting.speaker in split.groups:
+        notes.append(
+            f"{splitting.speaker} is taken for the speaker, so each one's rows stay together. "
+            "--speaker FIELD|none says otherwise."
+        )
+    if label and not is_numeric(column := split.rows.fields[label]):
+        notes += _lookalikes(column.unique().to_pylist())
+    elif label and splitting.task == "regression":
+        notes.append(f"Task: regression, of the number in {label}. --task chooses the other.")
+    elif label and (
+        split.plan.dataset.kind == "table" or label != split.plan.dataset.defaults.label
+    ):
+        values = counted(len(split.rows.fields[label].unique()), "class", "classes")
+        notes.append(
+            f"Task: classification, into the {values} of {label}. --task chooses the other."
+        )
+    counts = np.bincount(split.splits, minlength=len(SPLITS)).tolist()
+    notes.append(summary(recipe, counts))
+    if not counts[0]:
+        notes.append("There are no training rows. To analyse the table, add --split random.")
+    return notes
+
+
+def caveats(split: Split) -> list[str]:
+    rows, splitting = split.rows, split.plan.splitting
+    speaker = splitting.speaker_field
+    groups = ({speaker: rows.fields[speaker]} if speaker else {}) | split.groups
+    classes = (
+        rows.fields[split.label] if split.label and splitting.task == "classification" else None
+    )
+    return caveats_of(Sides(rows.ids, split.splits, split.duplicates, groups, speaker, classes))
+
+
+def unknown_speakers(
+    split: Split, features: Features, whole_files: bool
+) -> tuple[list[str], list[str]]:
+    """Notes and caveats on files of which nothing tells which belong together."""
+    dataset, splitting, rows = split.plan.dataset, split.plan.splitting, split.rows
+    is_known = split.groups or splitting.speaker_field or speaker_fields([split.label or ""])
+    if is_known or not whole_files or splitting.keep_split:
+        return [], []
+    starts = np.linspace(0, max(len(rows) - _STRETCH_ROWS, 0), _STRETCHES).astype(int)
+    some = np.unique((starts[:, None] + np.arange(_STRETCH_ROWS)).clip(max=len(rows) - 1))
+    ids, classes = rows.named(some), split.classes[some]
+    splits = split.splits[some] if split.splits.any() else some % 2  # as folds will divide them
+
+    def numbers() -> np.ndarray:
+        step = len(features.names) // _MOST_COLUMNS + 1
+        return np.vstack([stacked(list(c.values())[::step]) for c in features.in_chunks(some)])
+
+    noun = "speaker" if dataset.kind == "audio" else "subject"
+    start = f"The {noun}s are not known, so one may be in more than one split"
+    if not (part := recurring_part(ids, classes, splits, numbers)):
+        way_on = "If a field or a part of the names says who it is, use --speaker or --pattern."
+        return [f"{start}. {way_on}"] if dataset.kind == "audio" else [], []
+    if getattr(dataset, "pattern", None) or not is_ours(type(dataset)):
+        way_on = f"make that part the field {{{noun}}}"
+    else:
+        labels = split.label and list(map(str, take(rows.fields[split.label], some).to_pylist()))
+        way_on = f"add --pattern {shlex.quote(pattern_for(part, noun, ids, labels or None))}"
+    values = listed([value for value, _ in Counter(part.values).most_common(3)])
+    return [], [
+        f"{start}, and a part of the names does recur there ({values}). If it names a {noun} or "
+        f"an original, the scores are too high. To keep its files together, {way_on}"
+    ]
+
+
+def earlier_table(path: Path, recipe: Mapping[str, Any], source: str) -> Placed | None:
+    """The table that this one replaces, or the last of that recipe and source under another name."""
+    paths = [path]
+    if not path.exists():
+        builds = [each for each in recent_builds(path.parent.parent) if each["source"] == source]
+        paths = [path.with_name(b["table"]) for b in builds if not differences(b["recipe"], recipe)]
+    for each in paths[:1]:
+        with suppress(FeatmillError):
+            return Placed.of(TableFile(each))
+    return None
+
+
+def movement(split: Split, earlier: Placed) -> str | None:
+    """How the rows differ from those of the last build, if they do."""
+    places = matched(split.rows.ids, split.keys, earlier)
+    rows, same = moved(places, split.splits, earlier), int(np.count_nonzero(places >= 0))
+    added, removed = len(places) - same, len(earlier.ids) - same
+    if not (len(rows) or added or removed):
+        return None
+    words = f"Since the last build: {counted(added, 'row')} added, {removed:,} removed, "
+    words += f"{len(rows):,} moved to another split"
+    if not len(rows):
+        return f"{words}."
+    return f"{words} ({listed(split.rows.named(rows), 3)}). --keep-split TABLE moves none."
+
+
+def _lookalikes(labels: list[Any]) -> list[str]:
+    """`a` and `A` may be two letters or one class typed twice, so they are kept and named."""
+    spellings = Counter(str(label).casefold() for label in labels)
+    alike = sorted(str(label) for label in labels if spellings[str(label).casefold()] > 1)
+    return [f"These labels differ only in case, and stay apart: {listed(alike)}."] if alike else []
