@@ -20,7 +20,8 @@ class Bench:
         self.corpus, self.cache, self._work = corpus, work / "cache", work
 
     def command(self, *options: object) -> list[object]:
-        return [*FEATMILL, "build", "audio-mnist", self.corpus, "--cache-dir", self.cache, *options]
+        cache = [] if "--cache-dir" in options else ["--cache-dir", self.cache]
+        return [*FEATMILL, "build", "audio-mnist", self.corpus, *cache, *options]
 
     def ours(self, *options: object) -> Job:
         return process(*self.command(*options))

@@ -8,7 +8,7 @@ from featmill.errors import BadFile, FeatmillError, UsageError
 
 if TYPE_CHECKING:
     from featmill import algorithms
-    from featmill.analyses import compress, describe, kmeans, knn, nb, pca, predict
+    from featmill.analyses import compress, describe, diff, kmeans, knn, nb, pca, predict
     from featmill.api import build, fetch, load, validate
     from featmill.table.table import Table
     from featmill.usercode import featurizer
@@ -25,6 +25,7 @@ __all__ = [
     "build",
     "compress",
     "describe",
+    "diff",
     "featurizer",
     "fetch",
     "kmeans",
@@ -40,7 +41,9 @@ _HOMES = {
     **dict.fromkeys(("build", "load", "validate", "fetch"), "api"),
     "Table": "table.table",
     "featurizer": "usercode",
-    **dict.fromkeys(("knn", "nb", "kmeans", "pca", "compress", "predict", "describe"), "analyses"),
+    **dict.fromkeys(
+        ("knn", "nb", "kmeans", "pca", "compress", "predict", "describe", "diff"), "analyses"
+    ),
 }
 
 

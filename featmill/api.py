@@ -136,12 +136,14 @@ def validate(
     return validation.validate(dataset, source, {**options, "jobs": jobs, "cache_dir": cache_dir})
 
 
-def fetch(dataset: str, mirror: str | None = None, *, quiet: bool = False) -> Path:
+def fetch(
+    dataset: str, mirror: str | None = None, *, force: bool = False, quiet: bool = False
+) -> Path:
     """Download a dataset to where `build` looks for it, unless it is there. Gives the folder."""
     from featmill.datasets import downloading
 
     with quietly(quiet):
-        return downloading.fetch(dataset, mirror).folder
+        return downloading.fetch(dataset, mirror, force).folder
 
 
 def is_name(table: object) -> bool:

@@ -92,26 +92,28 @@ class BuildKeywords(RecipeKeywords, total=False):
     cache_dir: PathLike | None
     jobs: int | None
     scheduler: str | None
+    force: bool | None
 
 
 class SearchKeywords(TableKeywords, total=False):
     k: Counts | None
     metric: Function | Sequence[Function] | None
-    score: Literal["accuracy", "precision", "recall", "f1"] | None
-    cv: int | None
+    score: Literal["accuracy", "precision", "recall", "f1", "rmse", "mae", "r2"] | None
+    cv: int | Literal["folds"] | None
 
 
 class PcaKeywords(TableKeywords, total=False):
     components: float | str | None
-    standardize: bool
+    standardize: bool | None
     no_standardize: bool | None
 
 
 class KnnKeywords(SearchKeywords, total=False):
     score_on: Literal["development", "testing"] | None
     pca: Counts | None
-    standardize: bool
+    standardize: bool | None
     no_standardize: bool | None
+    confusions: bool | None
     compare_sklearn: bool | None
 
 

@@ -1,5 +1,6 @@
 """What featmill says while it works. All of it goes to standard error."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -56,5 +57,6 @@ def progress(total: int, unit: str) -> Iterator[Callable[[int], object]]:
 
 
 def inert(text: str) -> str:
-    """Text for a CSV cell, which a spreadsheet will not take for a formula."""
-    return "'" + text if text.startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else text
+    """Text for a CSV cell, which a spreadsheet will not take for a formula. A number is none."""
+    risky = text.startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
+    return "'" + text if risky and not re.fullmatch(r"[+-]\d+(\.\d+)?", text) else text

@@ -20,13 +20,14 @@ SETTINGS = {
     "build": ([*RECIPE, Execution], "dataset source"),
     "load": (RECIPE, "table cache_dir"),
     "validate": ([s for s in RECIPE if issubclass(s, Dataset)], "dataset source jobs cache_dir"),
-    "knn": ([*RECIPE, options.Knn], "table output cache_dir standardize"),
-    "nb": ([*RECIPE, options.Nb], "table output cache_dir"),
-    "kmeans": ([*RECIPE, options.Kmeans], "table output cache_dir"),
-    "pca": ([*RECIPE, options.Pca], "table output cache_dir standardize"),
-    "predict": ([*RECIPE, options.Predict], "table paths output cache_dir"),
-    "describe": (RECIPE, "table output cache_dir"),
-    "compress": ([options.Compress], "image output"),
+    "knn": ([*RECIPE, options.Knn], "table output force cache_dir no_standardize"),
+    "nb": ([*RECIPE, options.Nb], "table output force cache_dir"),
+    "kmeans": ([*RECIPE, options.Kmeans], "table output force cache_dir"),
+    "pca": ([*RECIPE, options.Pca], "table output force cache_dir no_standardize"),
+    "predict": ([*RECIPE, options.Predict], "table paths output force cache_dir"),
+    "describe": (RECIPE, "table output force cache_dir"),
+    "compress": ([options.Compress], "image output force"),
+    "diff": (RECIPE, "first second cache_dir"),
 }
 
 

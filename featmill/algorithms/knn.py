@@ -9,7 +9,7 @@ import numpy as np
 from featmill.algorithms.distances import Metric, as_metric
 from featmill.algorithms.estimator import Classifier
 from featmill.algorithms.inputs import as_count, as_labels, as_rows, check_enough_rows
-from featmill.algorithms.metrics import Tally, numbered
+from featmill.algorithms.metrics import Errors, Tally, numbered
 from featmill.algorithms.search.nearest import Receiver, search
 from featmill.errors import UsageError
 from featmill.kernels.loader import Kernel
@@ -113,6 +113,25 @@ class KNN(Classifier):
         return winners, voters
 
 
+class NeighbourMean(KNN):
+    """For a label that is a quantity: a point takes the mean of its neighbours' numbers."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        super().fit(X, np.zeros(len(y), np.int64))
+        self.targets_ = np.asarray(y, np.float64)
+        return self
+
+    def predict_each(self, X: Any, ks: Iterable[int]) -> np.ndarray:
+        queries, counts = self._rows(X), np.array([self._k(k) for k in _several("k", ks)])
+        means = np.empty((len(counts), len(queries)))
+
+        def receive(which: np.ndarray, _: np.ndarray, rows: np.ndarray) -> None:
+            means[:, which] = (self.targets_[rows].cumsum(axis=1)[:, counts - 1] / counts).T
+
+        self._search(queries, int(counts.max()), receive)
+        return means
+
+
 def grid_search(
     X_train: Any,
     y_train: Any,
@@ -139,10 +158,10 @@ def tally_each(
     X: Any,
     true: np.ndarray,
     ks: Sequence[int],
-    tally: Tally,
+    tally: Tally | Errors,
     advance: Callable[[int], object] = int,
 ) -> None:
-    """Add each k's predictions to `tally`, from one search. The labels are class numbers."""
+    """Add each k's predictions to `tally`, from one search. Classes must be numbered."""
     queries, step = model._rows(X), _MOST_LABELS // len(ks) + 1
     for start in range(0, len(queries), step):
         predicted = model.predict_each(queries[start : start + step], ks)

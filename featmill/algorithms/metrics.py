@@ -55,6 +55,29 @@ class Tally:
         ]
 
 
+class Errors:
+    """`Tally` for predicted numbers."""
+
+    def __init__(self, models: int) -> None:
+        self._sizes, self._squares = np.zeros((2, models))
+        self._true: list[np.ndarray] = []
+
+    def add(self, true: np.ndarray, predicted: np.ndarray) -> Self:
+        errors = predicted - true
+        self._sizes += np.abs(errors).sum(axis=1)
+        self._squares += np.square(errors).sum(axis=1)
+        self._true.append(true)
+        return self
+
+    def results(self) -> list[dict[str, Any]]:
+        """R² is 1 or 0 where the true numbers are all the same, as in scikit-learn."""
+        true = np.concatenate(self._true)
+        squares, spread = self._squares / len(true), true.var()
+        r2 = 1 - squares / spread if spread else 1.0 * (squares == 0)
+        threes = np.transpose([np.sqrt(squares), self._sizes / len(true), r2]).tolist()
+        return [dict(zip(("rmse", "mae", "r2"), three, strict=True)) for three in threes]
+
+
 def accuracy(true: Any, predicted: Any, sample_weight: Any = None) -> float:
     """The share of the predictions, or of their weight, that is right."""
     return _scores(true, predicted, sample_weight)["accuracy"]

@@ -12,16 +12,18 @@ if TYPE_CHECKING:
     from featmill.analyses.components import pca
     from featmill.analyses.compression import compress
     from featmill.analyses.description import describe
+    from featmill.analyses.difference import diff
     from featmill.analyses.neighbours import knn
     from featmill.analyses.prediction import predict
     from featmill.analyses.reports.report import Report
 
-__all__ = ["Report", "compress", "describe", "kmeans", "knn", "nb", "pca", "predict"]
+__all__ = ["Report", "compress", "describe", "diff", "kmeans", "knn", "nb", "pca", "predict"]
 
 _HOMES = {
     "Report": "reports.report",
     "compress": "compression",
     "describe": "description",
+    "diff": "difference",
     "kmeans": "clusters",
     "knn": "neighbours",
     "nb": "bayes",

@@ -10,7 +10,7 @@ from featmill.analyses.options import Nb, divided
 from featmill.analyses.plots import classifier_plots
 from featmill.analyses.reports.listing import Listing, NamedColumns
 from featmill.analyses.reports.report import Report
-from featmill.analyses.scores import baseline, confusion_listing, in_words, scored
+from featmill.analyses.scores import Classification, confusion_listing
 from featmill.analyses.subject import Subject, TableOrName, opened
 from featmill.keywords import NbKeywords, PathLike, public
 from featmill.messages import counted
@@ -23,6 +23,7 @@ def nb(
     table: TableOrName,
     *,
     output: PathLike | None = None,
+    force: bool = False,
     cache_dir: PathLike | None = None,
     **options: Unpack[NbKeywords],
 ) -> Report:
@@ -32,8 +33,8 @@ def nb(
     """
     settings, choosing = divided(Nb, options)
     subject = opened(table, cache_dir, choosing)
-    subject.require_classes("nb")
-    report = Report("nb", "Gaussian naive Bayes", [subject], output)
+    subject.require_labels("nb")
+    report = Report("nb", "Gaussian naive Bayes", [subject], output, force)
     model = fitted(subject, settings)
     part = next(name for name in ("testing", "development", "training") if len(subject.rows[name]))
     if part != "testing":
@@ -42,8 +43,9 @@ def nb(
     rows, classes = subject.rows[part], subject.classes
     true = subject.numbers[rows]
     predicted = np.concatenate([*map(model.predict, _batches(model, subject.features_of(rows)))])
-    result = scored(true, predicted, len(classes))
-    majority = baseline(subject.numbers[subject.training], true)
+    task = Classification(len(classes))
+    result = task.scored(true, predicted)
+    majority = task.baseline([(subject.numbers[subject.training], true)])
     sizes = {name: subject.class_sizes(subject.rows[name]) for name in ("training", part)}
     with np.errstate(invalid="ignore"):
         accuracies = subject.class_sizes(rows[true == predicted]) / sizes[part]
@@ -61,9 +63,10 @@ def nb(
     )
     report.add_listing("parameters", partial(_parameters, subject, model), shown=True)
     report.show(
-        f"On the {counted(len(rows), f'{part} row')}: {in_words(result)}.\n"
-        f"Majority-class baseline: accuracy {majority:.4f}."
+        f"On the {counted(len(rows), f'{part} row')}: {task.in_words(result)}.\n"
+        + task.baseline_in_words(majority)
     )
+    report.show_caveats(subject)
     report.add_plot("densities", classifier_plots.densities, subject, model)
     if len(subject.features) == 2:
         report.add_plot("classes", classifier_plots.contours, subject, model)

@@ -32,6 +32,7 @@ def kmeans(
     table: TableOrName,
     *,
     output: PathLike | None = None,
+    force: bool = False,
     cache_dir: PathLike | None = None,
     **options: Unpack[KmeansKeywords],
 ) -> Report:
@@ -42,7 +43,7 @@ def kmeans(
     """
     settings, choosing = divided(Kmeans, options)
     subject = opened(table, cache_dir, choosing)
-    report = Report("kmeans", "k-means", [subject], output)
+    report = Report("kmeans", "k-means", [subject], output, force)
     training = subject.features_of(subject.training)
     unfitted = partial(KMeans, n_init=settings.restarts or "auto", random_state=settings.seed)
     models = {}

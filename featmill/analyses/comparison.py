@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from featmill.analyses.grid import Grid, Result, Trial
-from featmill.analyses.scores import scored
+from featmill.analyses.grid import Grid, Trial
+from featmill.analyses.scores import Result
 from featmill.messages import counted, progress
 
 
@@ -25,7 +25,7 @@ def compared(grid: Grid, settings: Sequence[Result], trials: Iterable[Trial]) ->
     results = []
     for place in range(len(settings)):
         true, theirs, differing, tied = zip(*rounds[place], strict=True)
-        scores = scored(np.concatenate(true), np.concatenate(theirs), len(grid.subject.classes))
+        scores = grid.task.scored(np.concatenate(true), np.concatenate(theirs))
         results.append(scores | {"differing": sum(differing), "tied": sum(tied)})
     return results
 
@@ -50,11 +50,12 @@ def verdict(comparisons: Sequence[Result]) -> str:
 
 def _round(grid: Grid, setting: Result, trial: Trial) -> tuple[np.ndarray, np.ndarray, int, int]:
     metric: Any = grid.metrics[setting["metric"]]
-    peer = KNeighborsClassifier(setting["k"], metric=metric)
+    kind = KNeighborsRegressor if grid.subject.is_regression else KNeighborsClassifier
+    peer = kind(setting["k"], metric=metric)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")
         theirs = peer.fit(trial.training, trial.labels).predict(trial.queries)
     ours = grid.model(setting, trial)
-    differing = trial.queries[theirs != ours.predict(trial.queries)]
+    differing = trial.queries[~np.isclose(theirs, ours.predict(trial.queries), rtol=1e-12)]
     tied = int(ours.tied(differing).sum()) if len(differing) else 0
-    return trial.true, theirs.astype(np.int32), len(differing), tied
+    return trial.true, theirs, len(differing), tied

@@ -13,6 +13,7 @@ from featmill.analyses.reports.report import Report
 from featmill.analyses.subject import Subject, TableOrName, fitted_pca, opened
 from featmill.keywords import PathLike, PcaKeywords, public
 from featmill.messages import counted
+from featmill.table.reduced import component_names, write_reduced
 
 _LOSSES = ("loss", "naive_loss", "naive_mean_loss")
 
@@ -22,6 +23,7 @@ def pca(
     table: TableOrName,
     *,
     output: PathLike | None = None,
+    force: bool = False,
     cache_dir: PathLike | None = None,
     **options: Unpack[PcaKeywords],
 ) -> Report:
@@ -33,12 +35,13 @@ def pca(
     """
     settings, choosing = divided(Pca, options)
     subject = opened(table, cache_dir, choosing)
-    report = Report("pca", "Principal component analysis", [subject], output)
+    report = Report("pca", "Principal component analysis", [subject], output, force)
     training = subject.features_of(subject.training)
+    standardize = settings.standardize is not False
     wanted = settings.components or min(2, len(subject.features))
-    model = fitted_pca(training, wanted, standardize=settings.standardize)
+    model = fitted_pca(training, wanted, standardize)
     count, shares = model.n_components_, model.explained_variance_ratio_
-    names = [f"pc_{number}" for number in range(count)]
+    names = component_names(count)
     losses = _losses(subject, model, training)
 
     def by_split() -> Listing:
@@ -47,7 +50,7 @@ def pca(
         records = [{"rows": name, **each} for name, each in ({"training": losses} | others).items()]
         return Listing.of("Losses of each split", records, indexed=True)
 
-    how = "standardised features" if settings.standardize else "features"
+    how = "standardised features" if standardize else "features"
     report.show(
         f"{counted(count, 'component')} of {len(subject.features):,} {how}: "
         f"{shares.sum():.2%} of the variance."
@@ -71,7 +74,7 @@ def pca(
         f"  {losses['naive_loss']:<12.6g} keeping the {first}, the others set to zero\n"
         f"  {losses['naive_mean_loss']:<12.6g} keeping the {first}, the others set to their means"
     )
-    if settings.standardize and losses["loss"] > losses["naive_mean_loss"] * (1 + 1e-6) > 0:
+    if standardize and losses["loss"] > losses["naive_mean_loss"] * (1 + 1e-6) > 0:
         report.note(
             "PCA loses more here than keeping columns does, because it minimises the error of the "
             "standardised features. With --no-standardize it minimises this loss."
@@ -85,10 +88,10 @@ def pca(
         "scale": model.scale_,
         "components": model.components_,
     }
-    report.writers["reduced.parquet"] = partial(subject.table.reduced, **projection)
+    report.writers["reduced.parquet"] = partial(write_reduced, subject.table.file, **projection)
     report.numbers = subject.facts() | {
         "n_components": count,
-        "standardize": settings.standardize,
+        "standardize": standardize,
         "explained_variance_ratio": shares,
         **losses,
         "features": subject.features,

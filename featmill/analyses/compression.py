@@ -35,6 +35,7 @@ def compress(
     image: str | os.PathLike[str],
     *,
     output: str | os.PathLike[str] | None = None,
+    force: bool = False,
     **options: Unpack[CompressKeywords],
 ) -> Report:
     """Reduce an image file to `colors` colours, in at most `iterations` rounds of k-means.
@@ -46,15 +47,14 @@ def compress(
         raise UsageError(f"Give the path of an image, not a {type(image).__name__}.")
     path = Path(image).expanduser()
     original = _opened(path)
-    report = Report("compress", f"{path.name} in fewer colours", [], output)
-    report.inputs.append(path)
+    report = Report("compress", f"{path.name} in fewer colours", [], output, force)
+    report.files_read.append(path)
+    report.owner = f"compress {path.name}"  # so that one image's result does not remove another's
     kind = _FORMATS.get(path.suffix.lower())
     too_long = kind in ("JPEG", "GIF") and max(original.size) > _LONGEST_SIDE
     if too_long or (kind == "GIF" and settings.colors > 256):
         kind = None
     name = path.name if kind else f"{path.stem}.png"
-    if report.folder:
-        report.check_target(report.folder / name)
 
     pixels = np.asarray(original if original.mode == "RGB" else original.convert("RGB"))
     pixels = pixels.reshape(-1, 3)

@@ -8,13 +8,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from featmill import atomic
 from featmill.analyses.plots import description_plots, scatter
 from featmill.analyses.reports.listing import Listing, NamedColumns
-from featmill.analyses.reports.report import Command, Report, folder_at
+from featmill.analyses.reports.report import Command, Report
 from featmill.analyses.subject import Subject, TableOrName, opened
 from featmill.keywords import PathLike, TableKeywords, public
 from featmill.messages import counted, listed, say
+from featmill.outputs import folder_at, marked, write_page
 from featmill.pipeline.recipes import rebuild_command
 from featmill.splits.units import crossing, in_several_splits
 from featmill.table.table import Table
@@ -44,6 +44,7 @@ def describe(
     table: TableOrName,
     *,
     output: PathLike | None = None,
+    force: bool = False,
     cache_dir: PathLike | None = None,
     **options: Unpack[TableKeywords],
 ) -> Report:
@@ -60,6 +61,9 @@ def describe(
     subject.introduction = f"{table.path.name}. {table.split_summary()}"
 
     label = counted(len(subject.classes), "class", "classes") if table.has_labels else "no labels"
+    if table.task == "regression":
+        values = table.column("label")
+        label = f"for regression, with labels from {values.min():g} to {values.max():g}"
     label += "" if table.recipe["label"] in ("label", "none") else f" of {table.recipe['label']}"
     fields = f"; fields: {listed(table.fields, 12)}" if table.fields else ""
     size = f"{counted(len(table), 'row')}, {counted(len(subject.features), 'feature')}"
@@ -75,6 +79,7 @@ def describe(
     if absent := [kind for kind in ("removed", "skipped") if not info[kind]]:
         report.show(f"No rows were {' or '.join(absent)}.")
     shared = _add_shared(report, subject)
+    report.show_caveats(subject)
     credits = {"Citation": about["citation"], "Licence": about["licence"]}
     report.show("\n".join(f"{name}: {text or 'not recorded'}" for name, text in credits.items()))
     command = _command(table)
@@ -83,7 +88,9 @@ def describe(
     )
     report.show(Command(command))
 
-    if table.has_labels:
+    if table.task == "regression":
+        report.add_plot("labels", description_plots.labels, subject)
+    elif table.has_labels:
         report.add_plot("counts", description_plots.counts, subject, sizes)
     report.add_plot("features", description_plots.histograms, subject)
     report.add_plot("rows", scatter.classes_plot, subject)
@@ -100,10 +107,9 @@ def describe(
         "recipe": table.recipe,
         "command": command,
     }
-    report.files = {"card.html": partial(_card, report)}
+    report.files = {"card.html": lambda: marked(_card(report))}
     if page:
-        report.check_target(page)
-        atomic.replace(page, _card(report))
+        write_page(page, _card(report), report.inputs(), force)
         say(f"Wrote {page}.")
     return report
 

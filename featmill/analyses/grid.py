@@ -13,12 +13,11 @@ from featmill.algorithms import KNN
 from featmill.algorithms.knn import tally_each
 from featmill.analyses.options import Knn, Metric
 from featmill.analyses.reports.listing import distinct
-from featmill.analyses.scores import MOST_CELLS, baseline, tally_for
+from featmill.analyses.scores import MOST_CELLS, Result, Task, merit, task_of
 from featmill.analyses.subject import Subject, fitted_pca
-from featmill.errors import FeatmillError
+from featmill.errors import FeatmillError, UsageError
 from featmill.messages import counted, progress, say
-
-Result = dict[str, Any]
+from featmill.splits.folds import numbered_folds
 
 _USUAL_K = 19
 _USUAL_FOLDS = 5
@@ -33,7 +32,7 @@ class Fold(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """A fold's features, after PCA if `components` is not None, and its class numbers."""
+    """A fold's features, after PCA if `components` is not None, and its targets."""
 
     components: int | None
     training: np.ndarray
@@ -48,6 +47,32 @@ class Grid:
 
     subject: Subject
     settings: Knn
+
+    @cached_property
+    def task(self) -> Task:
+        return task_of(self.subject)
+
+    @cached_property
+    def score(self) -> str:
+        """The one that picks the best."""
+        if (score := self.settings.score or self.task.scores[0]) not in self.task.scores:
+            raise UsageError(
+                f"--score {score} does not apply: {self.subject.name} is a table for "
+                f"{self.subject.table.task}. Choose from {', '.join(self.task.scores)}."
+            )
+        return score
+
+    @cached_property
+    def own_folds(self) -> tuple[np.ndarray, list[int]]:
+        """For --cv folds: each row's place among the source's folds, and their numbers."""
+        table = self.subject.table
+        found = numbered_folds(table.file.column("fold")) if "fold" in table.fields else None
+        if not found or len(found[1]) < 2:
+            raise FeatmillError(
+                f"--cv folds needs a field `fold` with two values or more, and {self.subject.name} "
+                "has none. Build it with one, from --meta or --pattern, or give --cv a number."
+            )
+        return found
 
     @cached_property
     def scored_on(self) -> str:
@@ -66,7 +91,11 @@ class Grid:
                     "Leave out --score-on, or build it with --split random."
                 )
             return [Fold(subject.training, subject.rows[self.scored_on])]
-        count = self.settings.cv or min(_USUAL_FOLDS, table.count_units())
+        if self.settings.cv == "folds":
+            places, numbers = self.own_folds
+            each = (places == place for place in range(len(numbers)))
+            return [Fold(np.flatnonzero(~own & (places >= 0)), np.flatnonzero(own)) for own in each]
+        count = int(self.settings.cv or 0) or min(_USUAL_FOLDS, table.count_units())
         if count < 2:
             raise FeatmillError(
                 f"{subject.name} has no development rows, and its training rows cannot be divided "
@@ -82,6 +111,10 @@ class Grid:
         count = sum(len(fold.scoring) for fold in self.folds)
         if self.scored_on != "cross-validation":
             return f"the {counted(count, f'{self.scored_on} row')}"
+        if self.settings.cv == "folds":
+            return (
+                f"all {counted(count, 'row')}, as the mean of the source's {len(self.folds)} folds"
+            )
         groups = " and ".join(self.subject.table.file.info["groups"])
         together = f", each {groups} in one fold" if groups else ""
         return f"{counted(count, 'row')} in {len(self.folds)}-fold cross-validation{together}"
@@ -116,7 +149,11 @@ class Grid:
 
     @cached_property
     def results(self) -> list[Result]:
-        """Each setting with its scores. Those of cross-validation pool the folds' predictions."""
+        """Each setting with its scores.
+
+        Cross-validation pools the folds' predictions. The source's own folds are scored one by one
+        and averaged, as papers do.
+        """
         classes, queries = len(self.subject.classes), sum(len(f.scoring) for f in self.folds)
         if len(self.ks) * classes > 2 * MOST_CELLS:
             raise FeatmillError(
@@ -126,25 +163,30 @@ class Grid:
         if len(self.ks) * queries > _SLOW_LABELS:
             say(f"Trying {len(self.ks):,} values of k on {queries:,} rows is slow; 1-99 is quick.")
         lines = [(count, metric) for count in self.components for metric in self.metrics]
-        tallies = {line: tally_for(len(self.ks), classes) for line in lines}
+        apart = self.settings.cv == "folds"
+        pooled = {line: self.task.tally(len(self.ks)) for line in lines}
+        of_folds: dict[Any, list[list[Result]]] = {line: [] for line in lines}
         with progress(queries * len(lines), "row") as advance:
             for trial in self.trials():
-                for name, metric in self.metrics.items():
-                    model = KNN(1, metric).fit(trial.training, trial.labels)
-                    tally = tallies[trial.components, name]
+                for name in self.metrics:
+                    line = trial.components, name
+                    tally = self.task.tally(len(self.ks)) if apart else pooled[line]
+                    model = self.model({"k": 1, "metric": name}, trial)
                     tally_each(model, trial.queries, trial.true, self.ks, tally, advance)
-        return [
-            {"metric": metric, "k": k, "components": count, **scores}
-            for (count, metric), tally in tallies.items()
-            for k, scores in zip(self.ks, tally.results(), strict=True)
-        ]
+                    of_folds[line] += [tally.results()] if apart else []
+        found = []
+        for count, metric in lines:
+            each = zip(*of_folds[count, metric], strict=True)
+            scores = list(map(self._averaged, each)) if apart else pooled[count, metric].results()
+            for k, own in zip(self.ks, scores, strict=True):
+                found.append({"metric": metric, "k": k, "components": count, **own})
+        return found
 
     @property
-    def baseline(self) -> float:
-        """The accuracy of the majority class, on the rows that the grid is scored on."""
-        numbers = self.subject.numbers
-        accuracies = [baseline(numbers[f.fitting], numbers[f.scoring]) for f in self.folds]
-        return float(np.average(accuracies, weights=[len(f.scoring) for f in self.folds]))
+    def baseline(self) -> Any:
+        """On the rows that the grid is scored on."""
+        targets = self.subject.targets
+        return self.task.baseline([(targets[f.fitting], targets[f.scoring]) for f in self.folds])
 
     def trials(self, components: Sequence[int | None] | None = None) -> Iterator[Trial]:
         """Each fold, with each number of components."""
@@ -160,7 +202,8 @@ class Grid:
         return next(self._reduced(self.subject.matrix, fold, [setting["components"]]))
 
     def model(self, setting: Result, trial: Trial) -> KNN:
-        return KNN(setting["k"], self.metrics[setting["metric"]]).fit(trial.training, trial.labels)
+        unfitted = self.task.estimator(setting["k"], self.metrics[setting["metric"]])
+        return unfitted.fit(trial.training, trial.labels)
 
     def predict(self, setting: Result, trial: Trial) -> np.ndarray:
         return self.model(setting, trial).predict(trial.queries)
@@ -169,24 +212,37 @@ class Grid:
     def _fewest_rows(self) -> int:
         return min(len(self.subject.training), *(len(fold.fitting) for fold in self.folds))
 
+    def _averaged(self, folds: Sequence[Result]) -> Result:
+        result: Result = {
+            name: np.mean([f[name] for f in folds]).item() for name in self.task.scores
+        }
+        if "confusion" in folds[0]:
+            each = [fold["confusion"] for fold in folds]
+            result["confusion"] = None if each[0] is None else sum(each)
+        scores = [fold[self.score] for fold in folds]
+        return result | {"folds": scores, "deviation": float(np.std(scores))}
+
     def _reduced(
         self, matrix: np.ndarray, fold: Fold, components: Sequence[int | None]
     ) -> Iterator[Trial]:
         training, queries = matrix[fold.fitting], matrix[fold.scoring]
-        labels, true = self.subject.numbers[fold.fitting], self.subject.numbers[fold.scoring]
+        labels, true = self.subject.targets[fold.fitting], self.subject.targets[fold.scoring]
+        if self.settings.standardize:  # for every curve, so that they differ by PCA alone
+            spreads = np.where(np.ptp(training, axis=0), training.std(axis=0), np.inf)
+            training, queries = training / spreads, queries / spreads
         if None in components:
             yield Trial(None, training, labels, queries, true)
         if counts := [count for count in components if count]:
             # Always the grid's largest count, so that every later use rounds as the search did.
-            model = fitted_pca(training, self.components[-1], standardize=self.settings.standardize)
+            model = fitted_pca(training, self.components[-1], standardize=False)
             training, queries = model.transform(training), model.transform(queries)
             for count in counts:
                 yield Trial(count, training[:, :count], labels, queries[:, :count], true)
 
 
 def best_of(results: Sequence[Result], score: str) -> Result:
-    """Ties go to the smaller k, then to the earlier entry. Rounding does not break a tie."""
-    return min(results, key=lambda result: (-round(result[score], 12), result["k"]))
+    """Ties go to the smaller k, then to the earlier entry."""
+    return min(results, key=lambda result: (-merit(result, score), result["k"]))
 
 
 def setting_in_words(setting: Result) -> str:

@@ -28,6 +28,7 @@ Metric = str | Callable[[Any, Any], float]
 
 METRICS = ("euclidean", "manhattan")
 SCORES = ("accuracy", "precision", "recall", "f1")
+ERRORS = ("rmse", "mae", "r2")  # the scores of a regression
 _LARGEST_COUNT = 10_000_000
 _SEED = whole(0, 2**32 - 1)
 
@@ -53,6 +54,13 @@ def _counts_or_all(value: Any) -> tuple[int, ...] | str:
     return "all" if isinstance(value, str) and value.strip().lower() == "all" else counts(value)
 
 
+def _folds(value: Any) -> int | str:
+    try:
+        return "folds" if str(value).strip().lower() == "folds" else whole(2)(value)
+    except ValueError:
+        raise ValueError("takes a whole number of 2 or more, or `folds`") from None
+
+
 def _metric(value: Any) -> Metric:
     return value if callable(value) else choice(*METRICS)(value)
 
@@ -75,30 +83,32 @@ class Search:
     """How k and the metric are chosen."""
 
     k: tuple[int, ...] | str | None = option(
-        None, _counts_or_all, "1-19|1,3,5|all", "Numbers of neighbours to try. Default: 1-19."
+        None,
+        _counts_or_all,
+        "1-19|1,3,5|all",
+        "Numbers of neighbours to try. Default: 1-19.",
+        adds_up=True,
     )
     metric: tuple[Metric, ...] = option(
-        METRICS, several(_metric), ",".join(METRICS), "Distances to try. Default: both."
+        METRICS,
+        several(_metric),
+        ",".join(METRICS),
+        "Distances to try. Default: both.",
+        adds_up=True,
     )
-    score: str = option(
-        "accuracy", choice(*SCORES), "|".join(SCORES), "What picks the best. Default: accuracy."
-    )
-    cv: int | None = option(
+    score: str | None = option(
         None,
-        whole(2),
-        "N",
-        "Cross-validate in N folds. Default: the development rows, or 5 folds if there are none.",
+        choice(*SCORES, *ERRORS),
+        "|".join((*SCORES, *ERRORS)),
+        "What picks the best. Default: accuracy, or rmse.",
+    )
+    cv: int | str | None = option(
+        None,
+        _folds,
+        "N|folds",
+        "Cross-validate in N folds, or the source's own. Default: the development rows, else 5.",
     )
     seed: int = option(0, _SEED, "N", "Seed of the folds. Default: 0.")
-
-
-@dataclass(frozen=True)
-class Standardizing:
-    no_standardize: bool = switch("Keep the features' units in PCA; do not scale to unit variance.")
-
-    @property
-    def standardize(self) -> bool:
-        return not self.no_standardize
 
 
 @dataclass(frozen=True)
@@ -107,7 +117,7 @@ class Comparing:
 
 
 @dataclass(frozen=True)
-class Knn(Comparing, Standardizing, Search):
+class Knn(Comparing, Search):
     score_on: str = option(
         "development",
         choice("development", "testing"),
@@ -115,8 +125,16 @@ class Knn(Comparing, Standardizing, Search):
         "With testing, draw the curves on the testing rows and pick nothing.",
     )
     pca: tuple[int, ...] = option(
-        (), counts, "5,10,20", "Numbers of principal components to try, beside no PCA."
+        (),
+        counts,
+        "5,10,20",
+        "Numbers of principal components to try, beside no PCA.",
+        adds_up=True,
     )
+    standardize: bool | None = option(
+        None, boolean, "", "With --pca: scale every curve's features to unit variance. Default: no."
+    )
+    confusions: bool = switch("Write every setting's confusion matrix, not only the best one's.")
 
 
 @dataclass(frozen=True)
@@ -139,7 +157,9 @@ class Kmeans(Comparing):
     k: int | None = option(
         None, whole(1), "N", "Number of clusters. Default: the elbow's suggestion, else 8."
     )
-    elbow: tuple[int, ...] = option((), counts, "1-12", "Fit each of these k, and suggest one.")
+    elbow: tuple[int, ...] = option(
+        (), counts, "1-12", "Fit each of these k, and suggest one.", adds_up=True
+    )
     restarts: int | None = option(
         None, whole(1, 100_000), "N", "Keep the best of N runs. Default: 10, or 20 on small tables."
     )
@@ -147,7 +167,10 @@ class Kmeans(Comparing):
 
 
 @dataclass(frozen=True)
-class Pca(Standardizing):
+class Pca:
+    standardize: bool | None = option(
+        None, boolean, "", "Scale the features to unit variance first. Default: yes."
+    )
     components: int | float | None = option(
         None, _count_or_share, "N|SHARE", "A count, or a share of the variance. Default: 2."
     )
@@ -163,9 +186,10 @@ class Compress:
 def checked(settings: type[T], given: Mapping[str, Any], others: Container[str] = ()) -> T:
     """`given` as an instance of the dataclass. Any keyword but its and `others` is refused."""
     known = options_of(settings)
-    if "standardize" in given and "no_standardize" in known:  # as the PCA class spells it
+    if "no_standardize" in given and "standardize" in known:  # as the flag spells it
         given = dict(given)
-        given["no_standardize"] = not parsed("standardize", boolean, given.pop("standardize"))
+        if (off := given.pop("no_standardize")) is not None:
+            given["standardize"] = not parsed("no_standardize", boolean, off)
     if unknown := [name for name in given if name not in known and name not in others]:
         raise UsageError(f"There is no option {unknown[0]!r}. There are: {listed(known, 30)}.")
     return configured(settings, given)

@@ -16,9 +16,11 @@ from featmill.analyses.reports.listing import Column, Listing, distinct, printab
 from featmill.arrow import codes
 from featmill.errors import FeatmillError, UsageError
 from featmill.keywords import PathLike
-from featmill.messages import counted, listed, say
+from featmill.messages import counted, say
 from featmill.pipeline import naming
-from featmill.splits.names import SPLITS
+from featmill.splits.caveats import Sides, caveats_of
+from featmill.splits.names import SPLITS, parts_of
+from featmill.splits.speakers import speaker_of
 from featmill.table.table import Table
 from featmill.transforms.moments import Moments, moments_of
 
@@ -37,15 +39,17 @@ class Subject:
         self.synthetic = table.file.info["about"]["synthetic"]
         self.notes: list[str] = []
         self.rows = {split: table.rows(split) for split in SPLITS}
-        named = table.recipe.get(
-            "speaker", "none" if table.recipe["label"] == "speaker" else "speaker"
-        )
-        self.speaker = named if named in table.fields else None
+        self.speaker = speaker_of(table.recipe, table.fields)
+        self.is_regression = table.task == "regression"
         size = counted(len(self.features), "feature")
         title = table.file.info["about"]["title"]
         place = f"{name}, {table.path}" if is_one_of_several else table.path
         self.introduction = f"Table {place}: {title}, {size}. {table.split_summary()}"
         say(printable(self.introduction))
+        info = table.file.info  # format 1 has no caveats, but most of what they come from
+        self.caveats = info["caveats"] if "caveats" in info else caveats_of(self._sides())
+        for caveat in self.caveats:
+            self._note(f"{name}: {caveat}" if is_one_of_several else caveat)
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -85,8 +89,13 @@ class Subject:
 
     @property
     def numbers(self) -> np.ndarray:
-        """Each row's place in `classes`; 0 if the table has no labels."""
+        """Each row's place in `classes`; 0 if the table has none."""
         return self._coded[0]
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """What a model is to predict for each row: its class's number, or its quantity."""
+        return self.table.column("label").astype(np.float64) if self.is_regression else self.numbers
 
     @property
     def classes(self) -> list[Any]:
@@ -97,29 +106,35 @@ class Subject:
         return np.array(self.table.file.column("id").to_pylist(), object)
 
     def labels(self, numbers: np.ndarray) -> np.ndarray:
-        """The classes with these numbers."""
+        """The labels that these targets stand for."""
+        if self.is_regression:
+            return numbers
         numeric = isinstance(self.classes[0], int | float)
         return np.array(self.classes, None if numeric else object)[numbers]
 
-    def require_classes(self, command: str) -> None:
-        """Check that the labels suit a classifier."""
+    def require_labels(self, command: str) -> None:
+        """Check that they suit the command."""
         if not self.table.has_labels:
             raise FeatmillError(
                 f"{self.name} has no labels, which {command} needs. "
                 "Build it with --label FIELD, or use kmeans or pca."
             )
-        fractional = any(isinstance(each, float) and each % 1 for each in self.classes)
+        if self.is_regression and command == "nb":
+            raise FeatmillError(
+                f"Naive Bayes needs classes, and the label of {self.name} is a quantity. Use "
+                "knn, or build the table with another --label or with --task classification."
+            )
+        fractional = "task" not in self.table.recipe and any(
+            isinstance(each, float) and each % 1 for each in self.classes
+        )
         if fractional and len(self.classes) > max(_MEASUREMENT_VALUES, len(self.table) / 2):
             raise FeatmillError(
                 f"The label of {self.name} is a measurement, not a class: it has "
                 f"{len(self.classes):,} values in {counted(len(self.table), 'row')}. "
-                "Build the table with another --label."
+                "Build the table again, and it will be one for regression."
             )
-        sizes = self.class_sizes(self.training)
-        if np.count_nonzero(sizes) == 1:
+        if np.count_nonzero(self.class_sizes(self.training)) == 1:
             self._note("The training rows have one class, so every row is given that class.")
-        elif unseen := [self.classes[number] for number in np.flatnonzero(sizes == 0)]:
-            self._note(f"Never predicted, since no training row has them: {listed(unseen)}.")
 
     def class_sizes(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self.numbers[rows], minlength=len(self.classes))[: len(self.classes)]
@@ -133,12 +148,8 @@ class Subject:
         columns = [("id", self.ids), ("split", table.column("split"))]
         columns += [(f"{f}_field" if f in added else f, table.column(f)) for f in table.fields]
         if table.has_labels:
-            columns.append(("label", self.labels(self.numbers)))
+            columns.append(("label", self.labels(self.targets)))
         return Listing(title, [*((name, column[rows]) for name, column in columns), *results])
-
-    def came_from(self, file_name: str) -> bool:
-        """Whether the table was built from a single file of this name."""
-        return self.table.file.column("id")[0].as_py().startswith(f"{file_name}:")
 
     def facts(self) -> dict[str, Any]:
         """What every report's JSON says of its table."""
@@ -148,7 +159,15 @@ class Subject:
             "synthetic": self.synthetic,
             "split": self.table.recipe["split"],
             "rows": rows,
+            "task": self.table.task,
         }
+
+    def _sides(self) -> Sides:
+        file, names = self.table.file, filter(None, [self.speaker, *self.table.file.info["groups"]])
+        ids, splits = file.column("id"), parts_of(file.column("split"))
+        groups = {name: file.column(name) for name in names}
+        classes = file.column("label") if self.table.has_labels else None
+        return Sides(ids, splits, file.info["duplicates"], groups, self.speaker, classes)
 
     def _finite(self, matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if not np.isfinite(matrix).all():
@@ -166,7 +185,7 @@ class Subject:
 
     @cached_property
     def _coded(self) -> tuple[np.ndarray, list[Any]]:
-        if not self.table.has_labels:
+        if self.table.task != "classification":
             return np.zeros(len(self.table), int), []
         return codes(self.table.file.column("label"))
 

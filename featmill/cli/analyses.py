@@ -6,7 +6,15 @@ import click
 
 from featmill import analyses
 from featmill.analyses import options
-from featmill.cli.shared import TableCommand, cache_option, declared, printing_options, show
+from featmill.cli.shared import (
+    Command,
+    TableCommand,
+    cache_option,
+    declared,
+    force_option,
+    printing_options,
+    show,
+)
 
 table_argument = click.argument("table")
 folder_option = click.option(
@@ -18,6 +26,7 @@ folder_option = click.option(
 @click.argument("table", nargs=-1, required=True)
 @declared(options.Knn)
 @folder_option
+@force_option
 @cache_option
 @printing_options
 def knn(as_json: bool, **given: Any) -> None:
@@ -33,6 +42,7 @@ def knn(as_json: bool, **given: Any) -> None:
 @table_argument
 @declared(options.Nb)
 @folder_option
+@force_option
 @cache_option
 @printing_options
 def nb(as_json: bool, **given: Any) -> None:
@@ -47,6 +57,7 @@ def nb(as_json: bool, **given: Any) -> None:
 @table_argument
 @declared(options.Kmeans)
 @folder_option
+@force_option
 @cache_option
 @printing_options
 def kmeans(as_json: bool, **given: Any) -> None:
@@ -61,6 +72,7 @@ def kmeans(as_json: bool, **given: Any) -> None:
 @table_argument
 @declared(options.Pca)
 @click.option("-o", "--output", metavar="DIR", help="Write reduced.parquet and the plots here.")
+@force_option
 @cache_option
 @printing_options
 def pca(as_json: bool, **given: Any) -> None:
@@ -71,10 +83,11 @@ def pca(as_json: bool, **given: Any) -> None:
     _print(analyses.pca(**given), as_json)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("image")
 @declared(options.Compress)
 @click.option("-o", "--output", metavar="DIR", help="Write the image and centroids.txt here.")
+@force_option
 @cache_option
 @printing_options
 def compress(as_json: bool, cache_dir: str | None, **given: Any) -> None:
@@ -93,6 +106,7 @@ def compress(as_json: bool, cache_dir: str | None, **given: Any) -> None:
     help="Your own featurizer, if the table was built with one.",
 )
 @click.option("-o", "--output", metavar="DIR", help="Write predictions.csv here.")
+@force_option
 @cache_option
 @printing_options
 def predict(as_json: bool, featurizer: tuple[str, ...], **given: Any) -> None:
@@ -107,6 +121,7 @@ def predict(as_json: bool, featurizer: tuple[str, ...], **given: Any) -> None:
 @click.command(cls=TableCommand)
 @table_argument
 @click.option("-o", "--output", metavar="FILE.html", help="Write it as one page, with plots.")
+@force_option
 @cache_option
 @printing_options
 def describe(as_json: bool, **given: Any) -> None:
@@ -115,6 +130,21 @@ def describe(as_json: bool, **given: Any) -> None:
     TABLE is a path or a dataset's name.
     """
     _print(analyses.describe(**given), as_json)
+
+
+@click.command(cls=TableCommand)
+@click.argument("first", metavar="A")
+@click.argument("second", metavar="B")
+@cache_option
+@printing_options
+def diff(as_json: bool, **given: Any) -> None:
+    """Show where table B departs from table A. The exit status is 1 if it does.
+
+    Each is a path or a dataset's name.
+    """
+    _print(report := analyses.diff(**given), as_json)
+    if not report.same:
+        raise click.exceptions.Exit(1)
 
 
 def _print(report: "analyses.Report", as_json: bool) -> None:

@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from featmill import datasets
-from featmill.cli.shared import cache_option, declared, printing_options, show
+from featmill.cli.shared import Command, cache_option, declared, printing_options, show
 from featmill.pipeline import builder
 from featmill.pipeline.execution import Execution
 from featmill.pipeline.plan import every_settings, settings_of
 
 
-class _DatasetCommand(click.Command):
+class _DatasetCommand(Command):
     """Has only the options of the dataset that it is called with, so others are not imported."""
 
     def __init__(self, *args: Any, **keywords: Any) -> None:

@@ -10,7 +10,7 @@ import click
 
 from featmill.cache.folder import cache_root
 from featmill.cache.upkeep import Entry, Upkeep
-from featmill.cli.shared import cache_option, printing_options, show
+from featmill.cli.shared import Command, cache_option, printing_options, show
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import counted, sized
 from featmill.options import parsed
@@ -57,7 +57,7 @@ def _upkeep(cache_dir: str | None) -> Upkeep:
     return Upkeep(cache_root(cache_dir or (group.params["cache_dir"] if group else None)))
 
 
-@cache.command("list")
+@cache.command("list", cls=Command)
 @cache_option
 @printing_options
 def list_(cache_dir: str | None, as_json: bool) -> None:
@@ -79,7 +79,7 @@ def list_(cache_dir: str | None, as_json: bool) -> None:
     show(as_json, lambda: found, lambda: "\n".join(lines))
 
 
-@cache.command()
+@cache.command(cls=Command)
 @cache_option
 @printing_options
 def verify(cache_dir: str | None, as_json: bool) -> None:
@@ -103,7 +103,7 @@ def verify(cache_dir: str | None, as_json: bool) -> None:
         )
 
 
-@cache.command()
+@cache.command(cls=Command)
 @click.option(
     "--max-size", metavar="500MB", help="Shrink the cache to this, the longest unused first."
 )
@@ -123,21 +123,27 @@ def prune(
     _remove(upkeep, upkeep.prunable(size, age), yes, as_json)
 
 
-@cache.command()
+@cache.command(cls=Command)
 @click.option("--tables", is_flag=True, help="Remove the tables too.")
 @_yes_option
 @cache_option
 @printing_options
 def clear(tables: bool, yes: bool, cache_dir: str | None, as_json: bool) -> None:
     """Remove all cached features."""
+    if tables and not (yes or _can_ask()):
+        raise UsageError("--tables removes results, and there is no terminal to ask on. Add --yes.")
     upkeep = _upkeep(cache_dir)
     _remove(upkeep, upkeep.everything(tables), yes, as_json)
+
+
+def _can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
 
 
 def _remove(upkeep: Upkeep, entries: list[Entry], yes: bool, as_json: bool) -> None:
     size = sum(entry.size for entry in entries)
     what = f"{counted(len(entries), 'file')} ({sized(size)}) from {upkeep.root}"
-    if entries and not yes and sys.stdin and sys.stdin.isatty():
+    if entries and not yes and _can_ask():
         tables = sum(entry.path.suffix == ".parquet" for entry in entries)
         among = f", among them {counted(tables, 'table')}" if tables else ""
         click.confirm(f"Remove {what}{among}?", abort=True, err=True)

@@ -21,6 +21,7 @@ COMMANDS = {
     "compress": ("analyses", "Compress an image's colours with k-means."),
     "predict": ("analyses", "Label new files from a table."),
     "describe": ("analyses", "Show what is in a table and how it was made."),
+    "diff": ("analyses", "Show where two tables differ."),
     "validate": ("build", "List every problem in a raw dataset."),
     "fetch": ("fetch", "Download a dataset to where build looks for it."),
     "cache": ("cache", "List, verify, prune or clear the cache."),

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from featmill.api import find_one, is_name
-from featmill.cli.shared import TableCommand, cache_option, printing_options, show
+from featmill.cli.shared import TableCommand, cache_option, force_option, printing_options, show
 from featmill.messages import say
 
 
@@ -13,7 +13,7 @@ from featmill.messages import say
 @click.argument("table")
 @click.argument("folder", metavar="DIR")
 @click.option("--format", default="txt", metavar="txt|csv|npz", help="Default: txt.")
-@click.option("--force", is_flag=True, help="Replace files in DIR that featmill did not write.")
+@force_option
 @cache_option
 @printing_options
 def export(

@@ -1,8 +1,10 @@
 """Options and output that several commands have in common."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import click
@@ -10,14 +12,17 @@ import click
 from featmill.messages import quietly
 from featmill.options import flag, options_of
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
+force_option = click.option(
+    "--force", is_flag=True, help="Replace files that featmill did not write, or that have changed."
+)
 cache_option = click.option(
     "--cache-dir", metavar="DIR", help="The cache. Default: $FEATMILL_CACHE, else your user cache."
 )
 
 
-def printing_options(command: Command) -> Command:
+def printing_options(command: Decorated) -> Decorated:
     """A decorator that adds --json and --quiet."""
 
     def hush(context: click.Context, parameter: click.Parameter, quiet: bool) -> None:
@@ -31,7 +36,24 @@ def printing_options(command: Command) -> Command:
     return click.option("--json", "as_json", is_flag=True, help=as_json)(command)
 
 
-class TableCommand(click.Command):
+class Command(click.Command):
+    """An option whose repeats do not add up must not be repeated: click would keep the last."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        met = self.make_parser(ctx).parse_args(list(args))[2]
+        for option, count in Counter(met).items():
+            if (
+                count > 1
+                and isinstance(option, click.Option)
+                and not (option.multiple or option.is_flag)
+            ):
+                raise click.UsageError(
+                    f"{option.opts[-1]} is given {count} times; it takes one value.", ctx
+                )
+        return super().parse_args(ctx, args)
+
+
+class TableCommand(Command):
     """Takes the options of `build` too, but imports the datasets only once it meets one."""
 
     def __init__(self, *args: Any, **keywords: Any) -> None:
@@ -54,31 +76,39 @@ class TableCommand(click.Command):
         return super().parse_args(ctx, args)
 
 
-def declared(*settings: type) -> Callable[[Command], Command]:
+def declared(*settings: type) -> Callable[[Decorated], Decorated]:
     """A decorator that adds the options of these dataclasses. Each passes its text, or None."""
     options: dict[str, Any] = {}
     for each in settings:
         options = options | {name: f for name, f in options_of(each).items() if name not in options}
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Decorated) -> Decorated:
         items = list(options.items())
         for name, field in items if isinstance(command, click.Command) else reversed(items):
             metavar = field.metadata["metavar"]
-            repeatable = metavar.endswith("...")
+            repeatable = metavar.endswith("...") or field.metadata["adds_up"]
+            paired = f"/--no-{name}" if field.default is None and not metavar else ""
             command = click.option(
                 *(["-o"] if name == "output" else []),
-                flag(name),
+                flag(name) + paired,
                 name,
                 metavar=metavar.removesuffix("..."),
                 help=field.metadata["help"],
                 is_flag=not metavar,
                 multiple=repeatable,
                 default=() if repeatable else None,
-                callback=lambda context, parameter, value: None if value in ((), False) else value,
+                callback=partial(_given, field),
             )(command)
         return command
 
     return decorate
+
+
+def _given(field: Any, context: click.Context, parameter: click.Parameter, value: Any) -> Any:
+    """None unless the option was given. Repeats that add up become one list."""
+    if value == () or (value is False and field.default is not None):
+        return None
+    return ",".join(value) if field.metadata["adds_up"] else value
 
 
 def show(as_json: bool, data: Callable[[], Any], text: Callable[[], str]) -> None:

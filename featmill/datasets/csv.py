@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from featmill.datasets.base import Origin
 from featmill.datasets.tabular import Tabular
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
     from featmill.datasets.catalog import Catalog
     from featmill.datasets.rows import Rows
     from featmill.formats.tables.cells import Cells
+    from featmill.sources.source import Source
+
+
+_SAID = {"groups", "speaker", "text", "features", "has_classes"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,19 @@ class Csv(Tabular):
     header: str = option(
         "auto", choice("auto", "yes", "no"), "auto|yes|no", "Whether the first row holds names."
     )
+
+    export: Mapping[str, Any] | None = None  # what `featmill export` has said of these files
+
+    def catalog(self, source: Source) -> Catalog:
+        catalog = super().catalog(source)
+        written = source.exported.get(catalog.paths[0])
+        if not (written and isinstance(said := written.columns, dict) and said.keys() >= _SAID):
+            return catalog
+        kept = {name for name in said["groups"] if name != self.label}
+        found = {"export": said, "group": tuple(sorted({*self.group, *kept}))}
+        if said["speaker"] and not self.speaker and said["speaker"] != self.label:
+            found["speaker"] = said["speaker"]
+        return replace(catalog, found=found, classes=["label"] if said["has_classes"] else [])
 
     def decoder(self) -> SheetDecoder:
         return SheetDecoder(self.encoding, self.header)
@@ -50,5 +68,14 @@ class Csv(Tabular):
     def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:
         from featmill.formats.tables.identifiers import is_identifier
 
+        if self.export and self.export["features"] == len(candidates):
+            return candidates
         numeric = filter(cells.holds_numbers, candidates)
         return [name for name in numeric if not is_identifier(cells, name)]
+
+    def as_text(self, cells: Cells, name: str) -> Any:
+        if not (self.export and name in self.export["text"]):
+            return super().as_text(cells, name)
+        import pyarrow.compute as pc
+
+        return pc.replace_substring_regex(cells.text(name), r"^'([-=+@\t\r\n])", r"\1")

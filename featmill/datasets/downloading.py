@@ -72,8 +72,11 @@ DOWNLOADS = {
 }
 
 
-def fetch(name: str, mirror: str | None = None) -> Fetched:
-    """Download what the dataset's folder lacks. `mirror` replaces each address up to the name."""
+def fetch(name: str, mirror: str | None = None, force: bool = False) -> Fetched:
+    """Download what the dataset's folder lacks, or with `force` all of it again.
+
+    `mirror` replaces each address up to the name.
+    """
     dataset = datasets.dataset_named(name)
     if dataset.name not in DOWNLOADS:
         raise UsageError(
@@ -84,13 +87,18 @@ def fetch(name: str, mirror: str | None = None) -> Fetched:
         _check_mirror(mirror)
     data = Path(os.path.expanduser(os.environ.get("FEATMILL_DATA") or "data"))
     folder, downloads = data / dataset.name, DOWNLOADS[dataset.name]
-    lacking = _lacking(folder, downloads, dataset().wants)
+    lacking = (
+        downloads if force and folder.is_dir() else _lacking(folder, downloads, dataset().wants)
+    )
     if lacking:
         with writing(folder), _staging(folder) as staging:
             for download in lacking:
                 _obtain(
                     download, f"{(mirror or download.base).rstrip('/')}/{download.name}", staging
                 )
+            for download in lacking if force else ():
+                with suppress(FileNotFoundError):  # it goes when the staging folder does
+                    (folder / download.result).rename(staging / f"old-{download.result}")
             _publish(staging, folder, [download.result for download in lacking])
     kept = [each.result for each in downloads if each not in lacking]
     return Fetched(folder, [each.result for each in lacking], kept)
@@ -118,7 +126,7 @@ def _lacking(
         if download not in lacking and not _is_intact(download, folder, present):
             raise FeatmillError(
                 f"{folder / download.result} is not what fetch would put there, and is left as "
-                f"it is. {way_on}"
+                f"it is. {way_on} --force replaces it."
             )
     ours = {download.result for download in downloads}
     if lacking and (others := [path for path in present if path.partition("/")[0] not in ours]):

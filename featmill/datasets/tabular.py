@@ -140,6 +140,10 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         imputes = self.impute != "none"
         return {name: cells.feature(name, self.is_numeric(name), imputes) for name in names}
 
+    def as_text(self, cells: Cells, name: str) -> Any:
+        """A field that stays as it is written, even if it looks like numbers; else None."""
+        return cells.text(name) if name in self.text_fields else None
+
     def is_numeric(self, name: str) -> bool:
         return self.all_numeric
 
@@ -189,7 +193,8 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         from featmill.arrow import to_numpy
 
         numeric = is_label and self.all_numeric and cells.numbers(name).mostly
-        column = cells.text(name) if name in self.text_fields else cells.field(name, numeric)
+        if (column := self.as_text(cells, name)) is None:
+            column = cells.field(name, numeric)
         if is_label and column.null_count:
             cells.refuse(name, to_numpy(column.is_null()), "is not a label")
         return column
@@ -197,11 +202,12 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
     def _only_set(self, source: Source) -> list[str]:
         """One file, or the files of one folder that are named for the splits."""
         sets: dict[str, list[str]] = {}
-        for path in source.paths:
+        reports = {path for path, written in source.exported.items() if written.is_report}
+        for path in [path for path in source.paths if path not in reports]:
             folder, name = posixpath.split(path)
             together = posixpath.join(folder, "*" + posixpath.splitext(name)[1].lower())
             sets.setdefault(together if _split_of(name) else path, []).append(path)
-        own = {key: paths for key, paths in sets.items() if not source.exported.issuperset(paths)}
+        own = {key: paths for key, paths in sets.items() if set(paths) - source.exported.keys()}
         top = min((key.count("/") for key in sets), default=0)
         exports = {key: paths for key, paths in sets.items() if key.count("/") == top}
         sets = (

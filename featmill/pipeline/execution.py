@@ -8,6 +8,7 @@ from typing import Any
 from featmill.errors import UsageError
 from featmill.messages import counted
 from featmill.options import option, path_text, switch, text, whole
+from featmill.outputs import names_a_file, not_ours
 from featmill.tablefile import seal
 
 
@@ -23,6 +24,8 @@ class Execution:
     scheduler: str | None = option(None, text, "ADDRESS", "Compute on this Dask cluster.")
     dry_run: bool = switch("Say what would be computed, and why.")
 
+    force: bool = switch("Let -o replace a file that featmill did not write, or that has changed.")
+
     def __post_init__(self) -> None:
         if self.jobs and self.scheduler:
             raise UsageError("--jobs does not apply with --scheduler: the cluster has its workers.")
@@ -32,8 +35,13 @@ class Execution:
         if not self.output or (path := Path(self.output).expanduser()).is_dir():
             return
         if not self._is_folder(tables):
-            seal.check_replaceable(path)
-        elif path.exists() or path.suffix == ".parquet":
+            if names_a_file(path) and path.suffix.lower() != ".parquet":
+                raise UsageError(
+                    f"-o {path}: a table is a Parquet file. Name it .parquet, and for other "
+                    "formats use `featmill export`."
+                )
+            self._check_replaceable(path)
+        elif path.exists() or names_a_file(path):
             raise UsageError(f"-o {path} must be a folder, to hold {counted(tables, 'table')}.")
 
     def delivered(self, folder: Path, tables: list[dict[str, Any]]) -> list[Path]:
@@ -43,10 +51,16 @@ class Execution:
         target = Path(self.output).expanduser()
         inside = target.is_dir() or self._is_folder(len(tables))
         copies = [target / table["name_of_copy"] if inside else target for table in tables]
+        for copy in copies:
+            self._check_replaceable(copy)
         for table, copy in zip(tables, copies, strict=True):
-            seal.check_replaceable(copy)
             seal.copy(folder / table["name"], copy, table["hash"])
         return copies
+
+    def _check_replaceable(self, path: Path) -> None:
+        """A table's hash is its mark."""
+        if os.path.lexists(path) and not (self.force or seal.hash_at(path)):
+            raise not_ours(path)
 
     def _is_folder(self, tables: int) -> bool:
         return tables > 1 or str(self.output).endswith(("/", os.sep))

@@ -100,7 +100,7 @@ def unknown_speakers(
 
 
 def earlier_table(path: Path, recipe: Mapping[str, Any], source: str) -> Placed | None:
-    """The table that this one replaces, or the last of that recipe and source under another name."""
+    """The table that this one replaces, or the last of its recipe and source by another name."""
     paths = [path]
     if not path.exists():
         builds = [each for each in recent_builds(path.parent.parent) if each["source"] == source]

@@ -20,6 +20,7 @@ from featmill.datasets.rows import Rows
 from featmill.errors import Problem, itemised
 from featmill.featurizers.base import Featurizer
 from featmill.messages import counted, listed, say
+from featmill.options import configured
 from featmill.pipeline import assemble, divide, settle
 from featmill.pipeline.extract import extract, outputs_of
 from featmill.pipeline.extracted import Extracted, mismatched
@@ -28,6 +29,7 @@ from featmill.pipeline.plan import Plan
 from featmill.pipeline.remarks import MOST_SHOWN, Remarks
 from featmill.pipeline.workers import Workers
 from featmill.sources.source import Source
+from featmill.splits.splitting import Splitting
 
 
 def make_tables(
@@ -60,7 +62,10 @@ def catalog_of(plan: Plan, source: Source, remarks: Remarks) -> tuple[Plan, Cata
     if catalog.gaps:
         remarks.notes.append(f"Gaps in the metadata:\n{itemised(catalog.gaps, MOST_SHOWN)}")
     if catalog.found:
-        plan = replace(plan, dataset=replace(plan.dataset, **catalog.found))
+        splitting = configured(
+            Splitting, {k: v for k, v in catalog.found.items() if v}, plan.splitting
+        )
+        plan = replace(plan, dataset=replace(plan.dataset, **catalog.found), splitting=splitting)
     return with_task(plan, catalog, catalog.fields) if catalog.whole_files else plan, catalog
 
 

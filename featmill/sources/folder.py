@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 
 from featmill.errors import FeatmillError, cause
+from featmill.outputs import RECORD
 from featmill.sources.reader import FolderReader
-from featmill.sources.source import EXPORT_RECORD, Source, Wanted, is_stray
+from featmill.sources.source import Source, Wanted, is_stray
 from featmill.sources.stamps import NO_STAMP, pack
 
 
@@ -18,9 +19,10 @@ class Folder(Source):
 
     def has_files(self, exported: bool) -> bool:
         """Whether anything was listed, with or without counting what `featmill export` wrote."""
-        if exported or not self._has_exports:
+        if not self._has_exports:
             return bool(self._listed)
-        return not self.exported.issuperset(self.paths)
+        ours = self.exported
+        return any(p not in ours or (exported and not ours[p].is_report) for p in self.paths)
 
     def _walk(self, folder: str, prefix: str, above: tuple[tuple[int, int], ...]) -> None:
         paths, stamps, wanted = self._listed, self._listed_stamps, self._wanted
@@ -39,7 +41,7 @@ class Folder(Source):
                         if entry.is_dir():
                             subfolders.append(name)
                             continue
-                        if name == EXPORT_RECORD:
+                        if name == RECORD:
                             self._has_exports = True
                         elif name[0] == "." or not wanted(name):
                             continue

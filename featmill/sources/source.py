@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-import json
 import os
 import posixpath
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xxhash import xxh3_128, xxh3_128_digest
 
 from featmill import limits
 from featmill.errors import BadFile
+from featmill.outputs import COLUMNS, OWNERS, RECORD, parsed_record
 from featmill.sources.reader import FolderReader, Reader
 from featmill.sources.stamps import NO_STAMP, as_rows, stamp_at
 
 if TYPE_CHECKING:
     import numpy as np
 
-EXPORT_RECORD = ".featmill-export.json"  # names the files that an export wrote beside it
-
 Wanted = Callable[[str], object]  # whether a file of this name is listed
+
+
+class Written(NamedTuple):
+    is_report: bool
+    columns: Any  # what an export with a header says of its columns
 
 
 class Source:
@@ -52,7 +55,7 @@ class Source:
     @cached_property
     def paths(self) -> list[str]:
         """The wanted files, sorted, with `/` between folders."""
-        return sorted(path for path in self._names() if not path.endswith(EXPORT_RECORD))
+        return sorted(path for path in self._names() if not path.endswith(RECORD))
 
     @cached_property
     def stamps(self) -> np.ndarray:
@@ -60,7 +63,7 @@ class Source:
         import numpy as np
 
         order = np.argsort(np.array(self._listed, object), kind="stable")
-        is_file = np.fromiter((not path.endswith(EXPORT_RECORD) for path in self._listed), bool)
+        is_file = np.fromiter((not path.endswith(RECORD) for path in self._listed), bool)
         return as_rows(self._listed_stamps)[order[is_file[order]]]
 
     @property
@@ -69,13 +72,16 @@ class Source:
         return self.stamps[:, 0]
 
     @cached_property
-    def exported(self) -> set[str]:
-        """The paths that `featmill export` wrote."""
-        written: set[str] = set()
-        for path in [path for path in self._names() if path.endswith(EXPORT_RECORD)]:
-            with suppress(BadFile, ValueError, TypeError):
-                names = json.loads(self._read(self.reader, path, stamp_at(self.on_disk(path))))
-                written.update(posixpath.join(posixpath.dirname(path), name) for name in names)
+    def exported(self) -> dict[str, Written]:
+        """The paths that featmill wrote, as an export or as a report."""
+        written = {}
+        for path in [path for path in self._names() if path.endswith(RECORD)]:
+            with suppress(BadFile):
+                record = parsed_record(self._read(self.reader, path, stamp_at(self.on_disk(path))))
+                for name in record:
+                    is_report = not str(record[OWNERS].get(name, "export")).startswith("export")
+                    facts = Written(is_report, record[COLUMNS].get(name))
+                    written[posixpath.join(posixpath.dirname(path), name)] = facts
         return written
 
     def places(self, paths: Sequence[str]) -> np.ndarray:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from featmill import limits
 from featmill.errors import BadFile, FeatmillError
 from featmill.messages import sized
+from featmill.outputs import RECORD
 from featmill.sources.content import WHOLE_BYTES, Content, LargeFile, too_large, unreadable
-from featmill.sources.source import EXPORT_RECORD, Source, Wanted, is_stray
+from featmill.sources.source import Source, Wanted, is_stray
 from featmill.sources.stamps import as_rows, stamp_at, trusted_stamp
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Zip(Source):
 
     def _is_listed(self, member: str) -> bool:
         *folders, name = member.split("/")
-        wanted = name == EXPORT_RECORD or (name[:1] not in "." and self._wanted(name))
+        wanted = name == RECORD or (name[:1] not in "." and self._wanted(name))
         return bool(wanted) and not any(map(is_stray, folders))
 
 

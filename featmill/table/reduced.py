@@ -12,11 +12,17 @@ from featmill.transforms.columns import stacked
 from featmill.transforms.projection import projected
 
 
+def component_names(count: int) -> list[str]:
+    return [f"pc_{number}" for number in range(1, count + 1)]
+
+
 def write_reduced(table: TableFile, path: Path, mean: Any, scale: Any, components: Any) -> None:
+    """Write the table with `((X - mean) / scale) @ components.T` as its features."""
+    path = Path(path)
     given = {"mean": mean, "scale": scale, "components": components}
     projection = {key: np.asarray(value, float) for key, value in given.items()}
     features, fitted = table.info["features"], table.info["fitted"]
-    names = [f"pc_{number}" for number in range(len(components))]
+    names = component_names(len(components))
     before = table.names[: table.names.index(features[0])]
     after = table.names[len(before) + len(features) :]
 

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 from featmill.errors import FeatmillError, UsageError
 from featmill.keywords import PathLike
 from featmill.messages import counted, listed, quietly
+from featmill.outputs import Inputs, folder_at
 from featmill.splits.names import SPELLINGS, SPLITS, parts_of
 from featmill.splits.splitting import summary
 from featmill.tablefile.reader import TableFile
-from featmill.tablefile.seal import check_replaceable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -133,14 +133,6 @@ class Table:
 
         return refit(matrix, self.features, rows, self.file.info["fitted"], self.recipe["scale"])
 
-    def reduced(self, path: PathLike, mean: Any, scale: Any, components: Any) -> Table:
-        """Write the table with `((X - mean) / scale) @ components.T` as its features."""
-        from featmill.table.reduced import write_reduced
-
-        check_replaceable(Path(path))
-        write_reduced(self.file, Path(path), mean, scale, components)
-        return Table(path)
-
     def export(
         self, folder: PathLike, format: str = "txt", force: bool = False, quiet: bool = False
     ) -> list[Path]:
@@ -148,7 +140,16 @@ class Table:
         from featmill.table.export import export
 
         with quietly(quiet):
-            return export(self, Path(folder).expanduser(), format, force)
+            return export(self, folder_at(folder), format, force)
+
+    def inputs(self) -> Inputs:
+        """Itself, and the files of cells and metadata that it was built from."""
+        if "sources" in self.file.info:
+            return Inputs([self.path], self.file.info["sources"])
+        ids = self.column("id") if self.file.info["kind"] == "table" else ()
+        return Inputs(
+            [self.path], (), {self.recipe.get("meta"), *(i.rpartition(":")[0] for i in ids)}
+        )
 
     def featurize(self, paths: PathLike | Iterable[PathLike], featurizer: Any = None) -> np.ndarray:
         """Rows like `xy`'s for new files. Pass `featurizer` again if the recipe names one."""

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,7 @@ from featmill.arrow import (
 from featmill.kernels.loader import Kernel
 from featmill.messages import inert
 from featmill.parallel import in_order
+from featmill.splits.speakers import speaker_of
 from featmill.tablefile.reader import TableFile
 
 _JOIN = Kernel("featmill.table.lines_kernel", "join_cells")
@@ -55,10 +56,28 @@ def write_key(table: TableFile, file: IO[bytes]) -> None:
 
 
 def write_csv(table: TableFile, targets: Sequence[Target]) -> None:
-    names = ["id", *table.info["features"], *(["label"] if "label" in table.names else [])]
+    names = [
+        "id",
+        *_grouping(table),
+        *table.info["features"],
+        *(["label"] if "label" in table.names else []),
+    ]
     for file, _ in targets:
         file.write((",".join(map(_spreadsheet_text, names)) + "\n").encode())
     _write_lines(table, _pieces(table, names, targets), targets)
+
+
+def columns_of_csv(table: TableFile) -> dict[str, Any]:
+    """What a header cannot say, and `featmill build csv` needs in order to read the same table."""
+    info, described = table.info, [*_grouping(table), *({"label"} & {*table.names})]
+    speaker = speaker_of(info["recipe"], table.names)
+    return {
+        "groups": [name for name in info["groups"] if name not in (speaker, "fold")],
+        "speaker": speaker,
+        "text": [name for name in described if not is_numeric(table.column(name))],
+        "features": len(info["features"]),
+        "has_classes": info["recipe"].get("task") != "regression",
+    }
 
 
 def write_npz(table: TableFile, targets: Sequence[Target]) -> None:
@@ -79,13 +98,24 @@ def write_npz(table: TableFile, targets: Sequence[Target]) -> None:
                 matrices[number].write(cells)
         for archive, (_, rows) in zip(zips, targets, strict=True):
             described = {"y": "label", "id": "id"} if "label" in table.names else {"id": "id"}
+            described |= {f"{n}_" if n in ("y", "features") else n: n for n in _grouping(table)}
             arrays = {key: to_numpy(take(table.column(n), rows)) for key, n in described.items()}
             for key, values in (arrays | {"features": np.array(features)}).items():
                 with _member(archive, key) as member:
-                    np.save(member, values.astype(str) if values.dtype == object else values)
+                    np.save(member, _texts(values) if values.dtype == object else values)
 
 
 FORMATS = {"txt": write_txt, "csv": write_csv, "npz": write_npz}
+
+
+def _grouping(table: TableFile) -> list[str]:
+    """The fields that say which rows belong together."""
+    speaker = speaker_of(table.info["recipe"], table.names)
+    return sorted({*table.info["groups"], *([speaker] if speaker else [])})
+
+
+def _texts(cells: np.ndarray) -> np.ndarray:
+    return np.array(["" if cell is None else str(cell) for cell in cells.tolist()])
 
 
 def _pieces(
@@ -150,8 +180,10 @@ def _words(block: np.ndarray) -> tuple[np.ndarray, pa.Array]:
     if block.dtype == np.uint8:
         return block, from_list([str(number) for number in range(256)])
     places = np.arange(block.size, dtype=np.int32).reshape(block.shape)
-    if block.dtype == object:
-        return places, from_list([_spreadsheet_text(str(cell)) for cell in block.flat])
+    if block.dtype.kind not in "uif":
+        return places, from_list(
+            ["" if c is None else _spreadsheet_text(str(c)) for c in block.flat]
+        )
     numbers = block.astype(np.float64 if block.dtype.kind == "f" else np.int64).ravel()
     words = from_numpy(numbers).cast(pa.string())
     # Arrow gives whole numbers of more than ten digits an exponent.
@@ -160,6 +192,8 @@ def _words(block: np.ndarray) -> tuple[np.ndarray, pa.Array]:
         long &= numbers == np.rint(numbers)
         wholes = from_numpy(numbers[long].astype(np.int64)).cast(pa.string())
         words = pc.replace_with_mask(words, from_numpy(long), wholes)
+    if (gaps := np.isnan(sizes)).any():  # of a group's field
+        words = pc.replace_with_mask(words, from_numpy(gaps), from_list([""] * gaps.sum()))
     return places, words
 
 

@@ -71,14 +71,6 @@ def is_table(path: Path) -> bool:
         return False
 
 
-def check_replaceable(path: Path) -> None:
-    if os.path.lexists(path) and not is_table(path):
-        raise FeatmillError(
-            f"{path} exists and is not a featmill table, so it is not replaced. "
-            "Move it, or choose another name."
-        )
-
-
 def copy(path: Path, target: Path, hashed: str) -> None:
     """Make `target` hold the table that has this hash. A file that already does is left alone."""
 

@@ -54,7 +54,7 @@ def test_typical_rows_are_the_nearest_to_their_centroid(clouds):
 
 @pytest.mark.parametrize(
     ("features", "kind", "x"),
-    [(2, "rectilinear", "x0"), (3, "3d", "x0"), (4, "rectilinear", "pc_0")],
+    [(2, "rectilinear", "x0"), (3, "3d", "x0"), (4, "rectilinear", "pc_1")],
 )
 def test_the_plot_suits_the_number_of_features(clouds, features, kind, x):
     axes = featmill.kmeans(clouds(features=features), k=2).figures["data_clusters"].axes[0]

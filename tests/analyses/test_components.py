@@ -48,9 +48,15 @@ def test_the_reduced_table_keeps_its_splits_and_suits_every_command(clouds, run,
         assert run_json(command, reduced.path)["rows"] == report.rows
 
 
-def test_the_arrow_starts_at_the_mean_and_follows_the_component(clouds):
-    report = featmill.pca(clouds(features=2), components=1)
-    start, end = report.figures["before_projection"].axes[0].lines[-1].get_xydata()
-    step = (end - start) / report.scale
-    assert np.allclose(start, report.mean)
-    assert np.allclose(step / np.linalg.norm(step), report.components.pc_0)
+@pytest.mark.parametrize("standardize", [True, False])
+def test_components_are_drawn_at_right_angles_on_equal_axes(standardize):
+    table = featmill.build("gaussian", mean="0,3", covariance="3,0.8;0.8,1")
+    report = featmill.pca(table, standardize=standardize)
+    axes = report.figures["before_projection"].axes[0]
+    (start, first), (_, second) = (line.get_xydata() for line in axes.lines[-2:])
+    assert np.allclose(start, [0, 0] if standardize else report.mean)
+    assert np.allclose((first - start) / np.linalg.norm(first - start), report.components.pc_1)
+    assert (first - start) @ (second - start) == pytest.approx(0, abs=1e-9)
+    assert axes.get_aspect() == 1
+    cloud = axes.collections[0].get_offsets()
+    assert np.allclose(cloud.std(axis=0), 1 if standardize else table.xy()[0].std(axis=0))

@@ -50,7 +50,7 @@ def test_a_name_without_a_known_suffix_is_written_as_png():
 def test_the_input_is_never_replaced(run, folder):
     before = Path(noise("a.jpg")).read_bytes()
     Path("link").symlink_to(".")
-    assert "is an input" in run("compress", "a.jpg", "-o", folder, status=2).stderr
+    assert "is an input" in run("compress", "a.jpg", "-o", folder, "--force", status=1).stderr
     assert Path("a.jpg").read_bytes() == before
     assert not Path("centroids.txt").exists()
 

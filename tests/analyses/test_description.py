@@ -68,8 +68,8 @@ def test_the_card_stands_alone_and_holds_no_folder(clouds, run, tmp_path):
 
 
 def test_the_card_replaces_neither_data_nor_its_table(clouds, run):
-    clouds(output="table.html")
-    run("describe", "table.html", "-o", "table.html", status=2)
+    clouds().path.rename("table.html")
+    run("describe", "table.html", "-o", "table.html", "--force", status=1)
     run("describe", "table.html", "-o", "source0.csv", status=2)
     assert len(featmill.load("table.html")) == len(pd.read_csv("source0.csv")) == 150
 

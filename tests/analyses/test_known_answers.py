@@ -132,3 +132,9 @@ def test_tiger_is_within_sixty(shared, run_json):
     assert result["distance"] <= 60
     with Image.open("out/tiger.jpg") as written:
         assert (written.format, written.size) == ("JPEG", (800, 600))
+
+
+@pytest.mark.parametrize("folder", ["mat-digits", "mat-digits-5486"])
+def test_whole_student_id_stands_for_its_last_four_digits(shared, folder):
+    table = featmill.build("mat-digits", shared / folder, student_id=1219875486)
+    assert featmill.nb(table).answer[:2] == pytest.approx([44.203894, 116.700951], abs=1e-6)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 from sklearn.decomposition import PCA
+from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
@@ -89,16 +90,18 @@ def test_cross_validation_keeps_groups_together(table_of):
     assert apart.best["accuracy"] < 0.5 < mixed.best["accuracy"] == 1
 
 
-def test_pca_is_standardised_and_fitted_on_training_rows(clouds):
-    table = clouds(features=6, classes=TWO)
-    report = featmill.knn(table, k=3, metric="manhattan", pca="2,4")
+@pytest.mark.parametrize("standardize", [None, True])
+def test_curves_differ_by_pca_alone_which_is_fitted_on_training_rows(clouds, standardize):
+    table = clouds(classes=TWO, more={"wide": np.random.default_rng(1).normal(0, 30, 150)})
+    report = featmill.knn(table, k=3, metric="manhattan", pca="2,4", standardize=standardize)
     entries = report.to_dict()["grid"]
     assert [entry["components"] for entry in entries] == [None, 2, 4]
     X, y = table.xy("development")
-    for entry in entries[1:]:
-        steps = StandardScaler(), PCA(entry["components"]), KNeighborsClassifier(3, p=1)
-        predicted = make_pipeline(*steps).fit(*table.xy("training")).predict(X)
-        assert four(entry) == expected(y, predicted)
+    for entry in entries:
+        steps = [StandardScaler(with_std=bool(standardize))]
+        steps += [PCA(entry["components"])] if entry["components"] else []
+        pipeline = make_pipeline(*steps, KNeighborsClassifier(3, p=1))
+        assert four(entry) == expected(y, pipeline.fit(*table.xy("training")).predict(X))
 
 
 def test_scoring_on_testing_rows_picks_nothing(clouds):
@@ -121,7 +124,7 @@ def test_every_k_gives_the_same_in_small_batches(clouds, monkeypatch):
 
 
 def test_too_many_classes_lose_only_their_confusion_matrices(clouds, monkeypatch):
-    table = clouds(classes=range(30))
+    table = clouds(classes=range(30), task="classification")
     kept = featmill.knn(table)
     monkeypatch.setattr(scores, "MOST_CELLS", 100)
     dropped = featmill.knn(table)
@@ -181,7 +184,9 @@ def test_every_row_has_a_prediction_and_they_give_the_scores(clouds, run_json, s
 def test_curves_have_a_line_for_each_metric(clouds):
     report = featmill.knn(clouds(), k="1-5")
     figure = report.figures["k_recall"]
-    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["euclidean", "manhattan"]
+    *metrics, chosen = (text.get_text() for text in figure.legends[0].get_texts())
+    assert metrics == ["euclidean", "manhattan"]
+    assert chosen == f"chosen: k = {figure.axes[0].collections[0].get_offsets()[0, 0]:.0f}"
     drawn = np.concatenate([line.get_ydata() for line in figure.axes[0].lines])
     assert list(drawn) == list(report.grid.recall)
 
@@ -191,3 +196,52 @@ def test_the_usual_ks_stop_at_the_number_of_rows_but_given_ones_are_refused(clou
     assert featmill.knn(table).grid.k.max() == 9
     with pytest.raises(FeatmillError, match="only 9 training rows"):
         featmill.knn(table, k="1-19")
+
+
+def test_sources_folds_are_each_held_out_in_turn_and_averaged(clouds, run_json):
+    table = clouds(
+        classes=TWO, more={"fold": np.minimum(np.arange(150) % 7, 3) + 1}, scale="standard"
+    )
+    found = run_json("knn", table.path, "--cv", "folds", "--k", 3, "--metric", "euclidean")
+    pipeline = make_pipeline(StandardScaler(), KNeighborsClassifier(3))
+    scores = cross_val_score(pipeline, *table.xy(), cv=PredefinedSplit(table.column("fold")))
+    assert found["folds"] == pytest.approx(scores)
+    assert [found["best"]["accuracy"], found["deviation"]] == pytest.approx(
+        [scores.mean(), scores.std()]
+    )
+    assert found["testing"] is None
+
+
+def test_every_settings_confusion_matrix_is_written_on_request(clouds):
+    report = featmill.knn(
+        clouds(), k=[1, 3], metric="euclidean", confusions=True, compare_sklearn=True
+    )
+    for entry in report.to_dict()["grid"]:
+        name = f"confusion_euclidean_k{entry['k']}"
+        assert report.frames[name].values.tolist() == entry["confusion"]
+        assert report.frames[f"{name}_sklearn"].values.tolist() == entry["sklearn"]["confusion"]
+        assert {f"{name}.png", f"{name}_sklearn.png"} <= report.files.keys()
+
+
+def test_training_and_testing_points_are_drawn_apart(clouds):
+    table = clouds(features=2, fractions="80,20")
+    layers = featmill.knn(table, k=1).figures["classes"].axes[0].collections
+    for layer, split in zip(layers, ("training", "testing"), strict=True):
+        assert sorted(layer.get_offsets().tolist()) == sorted(table.xy(split)[0].tolist())
+
+
+def test_tables_whose_splits_differ_are_called_so(clouds):
+    first, scaled, other = clouds(), clouds(scale="minmax"), clouds(seed=1)
+    assert featmill.knn([first, scaled], k=1).notes == []
+    assert "splits of" in featmill.knn([first, other], k=1).notes[0]
+
+
+def test_mfccs_are_advised_to_pool_and_not_to_scale():
+    def notes(**options):
+        return " ".join(
+            featmill.knn(featmill.build("audio-mnist", demo=True, **options), k=1).notes
+        )
+
+    assert "--pool segments" in notes()
+    assert "--scale" not in notes()
+    assert "--pool" not in notes(pool="segments")

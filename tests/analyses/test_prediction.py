@@ -3,9 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from PIL import Image
+from PIL import Image, ImageOps
 
 import featmill
+from benchmarks import inputs
 from featmill.analyses import predict
 
 
@@ -74,5 +75,17 @@ def test_a_users_featurizer_must_be_passed_again(run, run_json):
 def test_the_file_to_label_is_not_replaced(clouds, run):
     table = clouds()
     Path("predictions.csv").write_bytes(before := Path("source0.csv").read_bytes())
-    run("predict", table.path, "predictions.csv", "-o", ".", status=2)
+    run("predict", table.path, "predictions.csv", "-o", ".", "--force", status=1)
     assert Path("predictions.csv").read_bytes() == before
+
+
+def test_file_far_outside_the_training_rows_is_called_so():
+    inputs.digit_folders(Path("in"), 140, "png")
+    table, held_out = featmill.build("mnist1100", "in"), sorted(Path("in/testing").rglob("*.png"))
+    ImageOps.invert(Image.open(held_out[0])).save("inverted.png")
+    report = featmill.predict(table, ["inverted.png", *held_out], k=1, metric="euclidean")
+    assert report.far_outside == [True] + [False] * len(held_out)
+    assert (
+        "Far outside the training rows, so the answer means little: inverted.png."
+        in report.notes[-1]
+    )

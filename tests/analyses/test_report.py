@@ -20,7 +20,7 @@ ODD_TABLES = {
     "one feature": {"features": 1},
     "one class": {"classes": ["a"]},
     "fractional labels": {"classes": [0.5, 1.5], "features": 3},
-    "many classes": {"classes": range(50), "rows": 300},
+    "many classes": {"task": "classification", "classes": range(50), "rows": 300},
     "no held-out rows": {"split": "none", "features": 2},
     "constant columns": {"features": 0, "more": {"c": [7] * 150, "n": range(150)}},
     "more features than rows": {"rows": 15, "features": 30},
@@ -85,8 +85,8 @@ def test_neither_the_table_nor_its_source_is_replaced(clouds, run):
     Path("source0.csv").rename("clusters.csv")
     featmill.build("csv", "clusters.csv", label="label")
     before = {path: path.read_bytes() for path in Path().glob("*.*")}
-    run("pca", "reduced.parquet", "-o", ".", status=2)
-    run("kmeans", "csv", "-o", ".", status=2)
+    run("pca", "reduced.parquet", "-o", ".", "--force", status=1)
+    run("kmeans", "csv", "-o", ".", "--force", status=1)
     run("nb", "csv", "-o", "clusters.csv", status=2)
     assert {path: path.read_bytes() for path in Path().glob("*.*")} == before
 
@@ -100,7 +100,7 @@ def test_neither_the_table_nor_its_source_is_replaced(clouds, run):
         "knn --metric cosine",
         "knn --cv 1",
         "knn --score-on testing --cv 3",
-        "knn --no-standardize",
+        "knn --standardize",
         "nb --priors flat",
         "kmeans --k 1-3",
         "kmeans --elbow many",

@@ -87,7 +87,9 @@ def test_only_our_files_go_even_if_the_cache_is_a_home(table):
         printed(*words)
     assert featmill.load(table.path).recipe == table.recipe
     assert not list(Path("cache").rglob("*.receipt"))
-    printed("clear", "--tables")
+    assert "--yes" in invoke("cache", "clear", "--tables").stderr
+    assert table.path.exists()
+    printed("clear", "--tables", "--yes")
     assert {path for path in Path("cache").rglob("*") if path.is_file()} == set(mine)
 
 

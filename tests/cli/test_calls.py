@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+import featmill
 from featmill.cli.commands import COMMANDS
 from tests.making import invoke, run, spoken_digits
 
@@ -60,3 +63,50 @@ def test_results_and_messages_are_apart():
     assert done.stdout.endswith(".parquet\n")
     assert done.stdout.count("\n") == 1
     assert "Split by speaker: 16 training, 0 development, 4 testing rows." in done.stderr
+
+
+def test_repeated_option_adds_up():
+    words = "--mfcc 3 --mfcc 4,5 --group take --group speaker --where digit=0 --where take=0,1"
+    done = invoke(
+        "build", "audio-mnist", spoken_digits(), "--split", "none", *words.split(), "--json"
+    )
+    tables = list(map(featmill.load, json.loads(done.stdout)["tables"]))
+    assert [len(table.features) for table in tables] == [3, 4, 5]
+    assert (tables[0].info["groups"], len(tables[0])) == (["speaker", "take"], 10)
+    invoke("build", "blobs")
+    grid = json.loads(invoke("knn", "blobs", "--k", 1, "--k", 3, "--json").stdout)["grid"]
+    assert {entry["k"] for entry in grid} == {1, 3}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "build blobs --seed 1 --seed 2",
+        "build blobs -o a.parquet -o b.parquet",
+        "validate csv --label a --label b",
+        "kmeans blobs --k 2 --k 3",
+        "knn blobs --samples 20 --samples 30",
+        "export blobs out --format csv --format txt",
+        "cache prune --max-size 1 --max-size 2",
+        "fetch spotify --mirror a --mirror b",
+    ],
+)
+def test_repeated_option_that_cannot_add_up_is_a_wrong_call(words):
+    done = invoke(*words.split())
+    assert (done.exit_code, "is given 2 times" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("condition", "speakers"),
+    [
+        ("speaker<=5", 5),
+        ("speaker>9", 3),
+        ("speaker=1,02", 2),
+        ("speaker!=1", 11),
+        ("take<0.5", 12),
+    ],
+)
+def test_numbers_compare_as_numbers(condition, speakers):
+    corpus = spoken_digits(speakers=12, digits=1, samples=300)
+    table = featmill.build("audio-mnist", corpus, where=condition, split="none")
+    assert len(set(table.column("speaker"))) == speakers

@@ -81,7 +81,7 @@ def test_results_name_tables_by_the_options_that_differ():
     names = ["mfcc13-mean", "mfcc13-segments", "mfcc40-mean", "mfcc40-segments"]
     result = featmill.knn(tables, k=1, metric="euclidean")
     assert result.grid["table"].tolist() == names
-    legend = result.figures["k_accuracy"].legends[0].get_texts()
+    legend = result.figures["k_accuracy"].legends[0].get_texts()[:-1]
     assert [text.get_text() for text in legend] == [f"{name}, euclidean" for name in names]
     assert {f"confusion_{name}.png" for name in names} <= result.files.keys()
     assert featmill.knn(tables[13, "mean"], k=1).best["table"] == "audio-mnist-mfcc13-split_random"

@@ -97,3 +97,20 @@ def test_failure_leaves_the_old_set_whole(monkeypatch, failing):
     with pytest.raises(FeatmillError, match="no space left"):
         other.export("out")
     assert contents() == before
+
+
+@pytest.mark.parametrize(
+    "labels", [("01", "1", "2"), ("-1", "+1", "other"), (-1, 0, 1), ("=cat", "@dog", "NA")], ids=str
+)
+def test_export_with_a_header_keeps_groups_and_labels(labels):
+    rows = [f"{n},{n // 4 % 9:02d},{n // 4 % 9 + 50},{labels[n % 3]}" for n in range(72)]
+    put("t.csv", "\n".join(["x,actor,site,label", *rows]))
+    table = featmill.build("csv", "t.csv", columns="x", group="site", split="none")
+    table.export("out", "csv")
+    again = featmill.build("csv", "out")
+    assert (again.features, again.info["groups"]) == (["x"], ["actor", "site"])
+    with np.load(table.export("out", "npz")[0]) as arrays:
+        for name, key in (("label", "y"), ("actor", "actor"), ("site", "site")):
+            assert (
+                again.column(name).tolist() == table.column(name).tolist() == arrays[key].tolist()
+            )

@@ -56,7 +56,7 @@ def test_output_replaces_only_a_table():
             len(featmill.load(featmill.build("gaussian", samples=samples, output="t.parquet").path))
             == samples
         )
-    with pytest.raises(FeatmillError, match="not a featmill table"):
+    with pytest.raises(FeatmillError, match=r"did not write it.*--force"):
         featmill.build("gaussian", output=put("thesis.parquet", "mine"))
     assert Path("thesis.parquet").read_text() == "mine"
     featmill.build("audio-mnist", spoken_digits(), mfcc=[3, 4], output="both")

@@ -90,10 +90,20 @@ def colour(number: int) -> Any:
     return colormaps["tab20"](2 * (number % 10) + number // 10 % 2)[:3]
 
 
-def _swatch(shade: Any) -> Any:
+def swatch(shade: Any, marker: str = "o") -> Any:
     from matplotlib.lines import Line2D
 
-    return Line2D([], [], color=shade, marker="o", linestyle="")
+    return Line2D([], [], color=shade, marker=marker, linestyle="")
+
+
+def shades(plot: Plot, axes: Any, values: np.ndarray, name: str) -> np.ndarray:
+    """A colour for each of these numbers, and a bar below the axes that explains them."""
+    from matplotlib.cm import ScalarMappable
+
+    scale = ScalarMappable(cmap="viridis")
+    colours = scale.to_rgba(values)[:, :3]
+    plot.colorbar(scale, ax=axes, label=literal(name), location="bottom", shrink=0.6, aspect=35)
+    return colours
 
 
 def whole_ticks(axis: Any) -> None:
@@ -109,9 +119,7 @@ def palette(sizes: np.ndarray, names: Sequence[Any]) -> tuple[np.ndarray, list[t
     colours = np.tile(_GREY, (len(names), 1))
     for place, number in enumerate(own):
         colours[number] = colour(place)
-    entries = [
-        (_swatch(colours[number]), names[number]) for number in own.tolist() if sizes[number]
-    ]
+    entries = [(swatch(colours[number]), names[number]) for number in own.tolist() if sizes[number]]
     if others := len(present) - len(entries):
-        entries.append((_swatch(_GREY), f"{others:,} more"))
+        entries.append((swatch(_GREY), f"{others:,} more"))
     return colours, entries

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from featmill.analyses.grid import Grid, best_of
 from featmill.analyses.plots import canvas, scatter
+from featmill.analyses.scores import NAMES
 from featmill.analyses.subject import Subject, nicknames
 
 if TYPE_CHECKING:
     from featmill.algorithms import GaussianNB
-    from featmill.analyses.grid import Grid
     from featmill.analyses.plots.plot import Plot
 
-_SCORE_NAMES = {"precision": "macro precision", "recall": "macro recall", "f1": "macro F1"}
 _DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _MOST_NAMED_CLASSES = 40
 
 
 def curves(grids: Sequence[Grid], score: str) -> Plot:
     """k against a score: a line for each metric, table and number of components."""
-    name = _SCORE_NAMES.get(score, score)
+    name = NAMES.get(score, score)
     parts = dict.fromkeys(grid.scored_on for grid in grids)
     where = ", ".join(part if part == "cross-validation" else f"{part} rows" for part in parts)
     variants = sum(len(grid.components) for grid in grids)
@@ -50,6 +50,11 @@ def curves(grids: Sequence[Grid], score: str) -> Plot:
                     line = axes.plot(grid.ks, theirs, ls=":", **style)[0]
                     entries.append((line, f"{label}, scikit-learn"))
             number += 1
+    chosen = [best_of(grid.results, grid.score) for grid in grids if grid.scored_on != "testing"]
+    if chosen:
+        places = [best["k"] for best in chosen], [best[score] for best in chosen]
+        ring = axes.scatter(*places, s=170, facecolors="none", edgecolors="black", zorder=5)
+        entries.append((ring, "chosen" if chosen[1:] else f"chosen: k = {chosen[0]['k']}"))
     ks = sorted({k for grid in grids for k in grid.ks})
     if len(ks) <= 20 and np.diff(ks).min(initial=ks[-1]) * 25 > ks[-1] - ks[0]:
         axes.set_xticks(ks)

@@ -19,17 +19,21 @@ _LEAST_BARS = 40
 
 
 def before(subject: Subject, model: PCA) -> Plot:
-    """The components over the features; of many, over the two that the first ones move most."""
+    """The components over the features, on equal axes in the units that they were fitted in.
+
+    Of many features, it shows the two that the first components move most.
+    """
     steps = _lengths(model)[:, None] * (model.components_ * model.scale_)[: len(_ARROW_COLOURS)]
-    view = scatter.View(subject.features)
-    title = "Before projection"
-    if len(subject.features) > 3:
+    title, columns = "Before projection", list(range(len(subject.features)))
+    if len(columns) > 3:
         weights = np.abs(model.components_)
         first = weights[0].argmax()
         others = np.where(np.arange(weights.shape[1]) == first, -1, weights[min(1, len(steps) - 1)])
-        view = scatter.columns_view(subject.features, [int(first), int(others.argmax())])
+        columns, steps = [int(first), int(others.argmax())], steps[:2]
         title += f", on 2 of {len(subject.features):,} features"
-        steps = steps[:2]
+    unit, origin = (", standardised", model.mean_) if model.standardize else ("", 0)
+    names = [subject.features[column] + unit for column in columns]
+    view = scatter.View(names, lambda rows: ((rows - origin) / model.scale_)[:, columns])
     groups = scatter.classes_of(subject)
     plot, axes, entries = scatter.scatter(title, subject, view, groups)
     if model.n_components_ < len(subject.features) <= 3:
@@ -38,8 +42,7 @@ def before(subject: Subject, model: PCA) -> Plot:
         dots = axes.plot(*landed, ".", color="goldenrod", markersize=3)[0]
         entries.append((dots, "projected rows"))
     entries += _arrows(axes, view, model.mean_, steps)
-    ranges = np.ptp(view.place(subject.matrix[subject.training[:5000]]), axis=0)
-    if len(ranges) == 2 and ranges.max() < 4 * ranges.min():
+    if len(columns) > 1:
         axes.set_aspect("equal", "datalim")  # or right angles would not look it
     return scatter.finish(plot, entries, groups)
 
@@ -52,6 +55,8 @@ def after(subject: Subject, model: PCA) -> Plot:
     plot, axes, entries = scatter.scatter("After projection", subject, view, groups)
     steps = np.diag(_lengths(model)[:shown])
     entries += _arrows(axes, scatter.View(names), np.zeros(shown), steps)
+    if shown > 1:
+        axes.set_aspect("equal", "datalim")
     return scatter.finish(plot, entries, groups)
 
 
@@ -61,9 +66,9 @@ def explained(subject: Subject, model: PCA) -> Plot:
     count = min(max(2 * kept, _LEAST_BARS), *training.shape)
     if count > kept:
         model = fitted_pca(training, count, standardize=model.standardize)
-    shares, numbers = model.explained_variance_ratio_, np.arange(count)
+    shares, numbers = model.explained_variance_ratio_, np.arange(1, count + 1)
     plot, axes = canvas.chart("Explained variance", "component", "share of the variance", 7.6)
-    edges = np.arange(count + 1) - 0.5
+    edges = np.arange(count + 1) + 0.5
     entries = []
     for name, part, colour in [("kept", np.s_[:kept], "C0"), ("dropped", np.s_[kept:], "0.7")]:
         if count <= 2 * _LEAST_BARS and len(shares[part]):
@@ -89,7 +94,7 @@ def _arrows(
 ) -> list[tuple[Any, str]]:
     """An arrow from `centre` along each step, and their legend entries."""
     entries = []
-    for number, (step, colour) in enumerate(zip(steps, _ARROW_COLOURS, strict=False)):
+    for number, (step, colour) in enumerate(zip(steps, _ARROW_COLOURS, strict=False), 1):
         ends = scatter.coordinates(view, np.array([centre, centre + step]))
         if len(ends) == 3:
             line = axes.plot(*ends, color=colour, linewidth=2.5, marker="o", markevery=[1])[0]

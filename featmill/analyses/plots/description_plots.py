@@ -47,3 +47,10 @@ def histograms(subject: Subject) -> Plot:
         heights, edges = np.histogram(values, canvas.bins(values))
         axes.stairs(heights, edges, fill=True)
     return plot
+
+
+def labels(subject: Subject) -> Plot:
+    """How a label that is a quantity is spread."""
+    plot, axes = canvas.chart("The labels", subject.table.recipe["label"], "rows")
+    axes.stairs(*np.histogram(subject.targets, canvas.bins(subject.targets)), fill=True)
+    return plot

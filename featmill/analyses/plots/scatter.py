@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from featmill.analyses.plots.plot import Plot
 
 _MOST_POINTS = 5_000
+_MARKERS = {"training": "o", "development": "s", "testing": "^"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def columns_view(features: Sequence[str], columns: Sequence[int]) -> View:
 
 
 def component_names(shares: np.ndarray) -> list[str]:
-    return [f"pc_{number} ({share:.0%} of the variance)" for number, share in enumerate(shares)]
+    return [f"pc_{n} ({share:.0%} of the variance)" for n, share in enumerate(shares, 1)]
 
 
 def classes_of(subject: Subject) -> Groups | None:
@@ -68,9 +69,9 @@ def drawn(numbers: np.ndarray) -> np.ndarray:
 
 
 def scatter(
-    title: str, subject: Subject, view: View, groups: Groups | None = None
+    title: str, subject: Subject, view: View, groups: Groups | None = None, by_split: bool = False
 ) -> tuple[Plot, Any, list[tuple[Any, Any]]]:
-    """The figure, its axes, and the entries for `finish`."""
+    """The figure, its axes, and the entries for `finish`. `by_split` marks the splits apart."""
     numbers = groups.numbers if groups else np.zeros(len(subject.table), int)
     rows = drawn(numbers)
     points = view.place(subject.some(rows))
@@ -91,15 +92,25 @@ def scatter(
         heights = np.random.RandomState(0).uniform(-spread, spread, len(points))
         points = np.column_stack([points, heights])
         axes.set(yticks=[], ylim=(-1.5, 1.5))
-    colour: dict[str, Any] = {"color": canvas.colour(0)}
+    colours = np.tile(canvas.colour(0), (len(rows), 1))
     entries: list[tuple[Any, Any]] = []
     if groups:
-        sizes = np.bincount(numbers, minlength=len(groups.names))
-        colours, entries = canvas.palette(sizes, groups.names)
-        colour = {"c": colours[numbers[rows]]}
-    flat = {"depthshade": False} if len(names) == 3 else {}
-    size = 22 if len(rows) <= 1000 else 9
-    axes.scatter(*points.T, s=size, alpha=0.75, linewidths=0, **colour, **flat)
+        palette, entries = canvas.palette(
+            np.bincount(numbers, minlength=len(groups.names)), groups.names
+        )
+        colours = palette[numbers[rows]]
+    elif by_split and subject.is_regression:
+        colours = canvas.shades(plot, axes, subject.targets[rows], subject.table.recipe["label"])
+    style: dict[str, Any] = {"s": 22 if len(rows) <= 1000 else 9, "alpha": 0.75}
+    style |= {"depthshade": False} if len(names) == 3 else {}
+    layers = {
+        name: np.isin(rows, own) for name, own in subject.rows.items() if by_split and len(own)
+    }
+    for name, own in layers.items() if len(layers) > 1 else [("training", slice(None))]:
+        edge = {"edgecolors": "black", "linewidths": 0.5 if name == "testing" else 0}
+        axes.scatter(*points[own].T, c=colours[own], marker=_MARKERS[name], **edge, **style)
+        if len(layers) > 1:
+            entries.append((canvas.swatch("0.45", _MARKERS[name]), f"{name} rows"))
     return plot, axes, entries
 
 
@@ -118,5 +129,5 @@ def finish(plot: Plot, entries: list[tuple[Any, Any]], groups: Groups | None) ->
 def classes_plot(subject: Subject, heading: str = "") -> Plot:
     groups = classes_of(subject)
     title = heading + ("The classes" if groups else "The rows")
-    plot, _, entries = scatter(title, subject, view_of(subject), groups)
+    plot, _, entries = scatter(title, subject, view_of(subject), groups, by_split=True)
     return finish(plot, entries, groups)

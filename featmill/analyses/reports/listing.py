@@ -23,7 +23,6 @@ NamedColumns = list[tuple[Any, Column]]  # each with its name
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _NAMING = ("class", "label", "true")  # columns whose numbers are names, and are never rounded
-_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,4 @@ def _inert(column: Column) -> list[Any]:
     if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
         gaps = np.isnan(column)
         return (np.where(gaps, np.array(None), column) if gaps.any() else column).tolist()
-    return [
-        inert(value) if isinstance(value, str) and not _NUMBER.fullmatch(value) else value
-        for value in _listed(column)
-    ]
+    return [inert(value) if isinstance(value, str) else value for value in _listed(column)]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import json
 import math
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
@@ -13,10 +12,9 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, TypeVarTuple
 
 import numpy as np
 
-from featmill import atomic
 from featmill.analyses.reports.listing import Listing, printable
-from featmill.errors import UsageError
 from featmill.messages import listed, say
+from featmill.outputs import Delivery, Inputs, folder_at
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,22 +70,27 @@ class Report:
     """
 
     def __init__(
-        self, command: str, title: str, subjects: Sequence[Subject], output: PathLike | None = None
+        self,
+        command: str,
+        title: str,
+        subjects: Sequence[Subject],
+        output: PathLike | None = None,
+        force: bool = False,
     ) -> None:
         self.folder = None if output is None else folder_at(output)
-        self.title = title
+        self.title, self.owner, self._force = title, command, force
         self.frames: Lazy[pd.DataFrame] = Lazy()
         self.figures: Lazy[Plot] = Lazy()
         self.files: dict[str, Callable[[], bytes]] = {}
         self.writers: dict[str, Callable[[Path], object]] = {}  # files that write themselves
         self.notes: list[str] = []
         self.numbers: dict[str, Any] = {}
-        self.inputs = [subject.table.path for subject in subjects]
-        self._subjects = subjects
+        self.files_read: list[Path] = []  # beside the tables
+        self.subjects = subjects
         self._blocks: list[str | Callable[[], Listing]] = []
         self.files[f"{command}.json"] = lambda: as_json(self.to_dict())
         for subject in subjects:
-            self.notes += subject.notes
+            self.notes += [note for note in subject.notes if note not in self.notes]
 
     def note(self, message: str) -> None:
         """Advice or a caveat. It is said at once, and kept."""
@@ -110,7 +113,7 @@ class Report:
 
         def make() -> Plot:
             plot = draw(*arguments)
-            if any(subject.synthetic for subject in self._subjects):
+            if any(subject.synthetic for subject in self.subjects):
                 plot.supxlabel("Synthetic data", x=0.99, ha="right", fontsize="small", color="0.4")
             return plot
 
@@ -120,39 +123,43 @@ class Report:
     def finished(self) -> Report:
         """Itself, saved if the call named a folder."""
         if self.folder:
-            self.save(self.folder)
+            self.save(self.folder, self._force)
         return self
 
     def to_dict(self) -> dict[str, Any]:
         """The results as plain values that JSON can hold."""
         return plain(self.numbers | {"notes": self.notes})
 
-    def save(self, folder: PathLike) -> list[Path]:
-        """Write the plots, the numbers and the frames into `folder`, and return their paths."""
-        folder = folder_at(folder)
-        paths = [folder / name for name in (*self.files, *self.writers)]
-        for path in paths:
-            self.check_target(path)
-        # All are made before any is written, so that a failure does not mix two runs' files.
-        contents = {name: make() for name, make in self.files.items()}
-        for name, write in self.writers.items():
-            write(folder / name)
-        for name, content in contents.items():
-            atomic.replace(folder / name, content)
-        say(f"Wrote {listed((path.name for path in paths), 30)} in {folder}.")
-        return paths
+    def save(self, folder: PathLike, force: bool = False) -> list[Path]:
+        """Write the plots, the numbers and the frames into `folder`, and return their paths.
 
-    def check_target(self, path: Path) -> None:
-        """Refuse to write over what the analysis read, or over the file that its table is from."""
-        if not path.exists():
-            return
-        read = any(each.exists() and path.samefile(each) for each in self.inputs)
-        if read or any(subject.came_from(path.name) for subject in self._subjects):
-            raise UsageError(f"{path} is an input, so it is not replaced. Choose another folder.")
+        They replace this command's earlier files. Anyone else's are replaced only with `force`.
+        """
+        folder, names = folder_at(folder), [*self.files, *self.writers]
+        with Delivery(folder, self.owner, self.inputs(), force).staged(names) as staged:
+            for name, make in self.files.items():
+                staged[name].write_bytes(make())
+            for name, write in self.writers.items():
+                write(staged[name])
+        say(f"Wrote {listed(names, 30)} in {folder}.")
+        return [folder / name for name in names]
+
+    def inputs(self) -> Inputs:
+        each = [subject.table.inputs() for subject in self.subjects]
+        paths = [*self.files_read, *(path for inputs in each for path in inputs.paths)]
+        hashes = {hashed for inputs in each for hashed in inputs.hashes}
+        return Inputs(paths, hashes, {name for inputs in each for name in inputs.names})
+
+    def show_caveats(self, subject: Subject) -> None:
+        """What weakens the score that was just shown."""
+        if subject.caveats:
+            self.show("\n".join(f"Caveat: {caveat}" for caveat in subject.caveats))
 
     def to_html(self) -> str:
         """The results and the plots, as a fragment that refers to no other file."""
-        lead = [subject.introduction for subject in self._subjects] + self.notes
+        shown = "".join(block for block in self._blocks if isinstance(block, str))
+        lead = [subject.introduction for subject in self.subjects]
+        lead += [note for note in self.notes if note not in shown]
         parts = [f"<h3>{escape(self.title)}</h3>", *(f"<p>{escape(line)}</p>" for line in lead)]
         for block in self._blocks:
             if isinstance(block, Command):
@@ -186,14 +193,6 @@ class Report:
         )
 
     _repr_html_ = to_html
-
-
-def folder_at(folder: PathLike, wanted: str = "a folder") -> Path:
-    """An output folder, which need not exist yet."""
-    path = Path(folder).expanduser()
-    if not os.fspath(folder) or (path.exists() and not path.is_dir()):
-        raise UsageError(f"-o takes {wanted}, and {os.fspath(folder)!r} is not one.")
-    return path
 
 
 def as_json(value: Any) -> bytes:
