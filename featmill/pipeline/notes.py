@@ -34,8 +34,8 @@ def taken_for(split: Split, recipe: Mapping[str, Any]) -> list[str]:
     splitting, label, notes = split.plan.splitting, split.label, []
     if split.is_guess and splitting.speaker in split.groups:
         notes.append(
-            f"{splitting.speaker} is taken for the speaker, so each one's rows stay together. "
-            "--speaker FIELD|none says otherwise."
+            f"The field {splitting.speaker} is taken for the speaker, so each one's rows stay "
+            "together. --speaker FIELD|none says otherwise."
         )
     if label and not is_numeric(column := split.rows.fields[label]):
         notes += _lookalikes(column.unique().to_pylist())
@@ -58,7 +58,9 @@ def taken_for(split: Split, recipe: Mapping[str, Any]) -> list[str]:
 def caveats(split: Split) -> list[str]:
     rows, splitting = split.rows, split.plan.splitting
     speaker = splitting.speaker_field
-    groups = ({speaker: rows.fields[speaker]} if speaker else {}) | split.groups
+    passed_over = [name for name in speaker_fields(rows.fields) if name != split.label][:1]
+    groups = {name: rows.fields[name] for name in ([speaker] if speaker else passed_over)}
+    groups |= split.groups
     classes = (
         rows.fields[split.label] if split.label and splitting.task == "classification" else None
     )
@@ -70,7 +72,7 @@ def unknown_speakers(
 ) -> tuple[list[str], list[str]]:
     """Notes and caveats on files of which nothing tells which belong together."""
     dataset, splitting, rows = split.plan.dataset, split.plan.splitting, split.rows
-    is_known = split.groups or splitting.speaker_field or speaker_fields([split.label or ""])
+    is_known = split.groups or splitting.speaker_field or speaker_fields(rows.fields)
     if is_known or not whole_files or splitting.keep_split:
         return [], []
     starts = np.linspace(0, max(len(rows) - _STRETCH_ROWS, 0), _STRETCHES).astype(int)

@@ -37,7 +37,7 @@ def recurring_part(
     ]
     if max(evidence) > _EVIDENT:
         return parts[int(np.argmax(np.round(evidence, 2)))]
-    likely = [part for part in parts if part.has_letters or not part.is_last]
+    likely = [part for part in parts if part.has_letters or not _may_count(part, classes)]
     return max(likely, key=lambda p: (not p.is_last, p.has_letters, p.numbers.max()), default=None)
 
 
@@ -72,17 +72,19 @@ def _parts(stems: list[str]) -> Iterator[Part]:
             yield Part(pattern, values, numbers, is_last, 2 * lettered > numbers.max() + 1)
 
 
+def _pairs(part: Part, classes: np.ndarray) -> int:
+    return len(np.unique(part.numbers * (classes.max() + 1) + classes))
+
+
+def _may_count(part: Part, classes: np.ndarray) -> bool:
+    """A counter ends the name, or each class has each of its values once."""
+    return part.is_last or _pairs(part, classes) == len(classes)
+
+
 def _recurs(part: Part, classes: np.ndarray, splits: np.ndarray) -> bool:
-    """Not if it only repeats the class, nor if it is a number that each class has once."""
-    count, pairs = (
-        part.numbers.max() + 1,
-        len(np.unique(part.numbers * (classes.max() + 1) + classes)),
-    )
-    if (
-        count < 3
-        or pairs == len(np.unique(classes))
-        or (pairs == len(classes) and not part.has_letters)
-    ):
+    """Not if it only repeats the class."""
+    count = part.numbers.max() + 1
+    if count < 3 or _pairs(part, classes) == len(np.unique(classes)):
         return False
     seen = np.zeros((count, splits.max() + 1), bool)
     seen[part.numbers, splits] = True

@@ -43,7 +43,15 @@ def test_column_named_as_a_speakers_keeps_its_rows_together(title, capsys):
     assert (table.features, table.info["groups"]) == (["x"], [field])
     assert is_together(table, field)
     assert f"{field} is taken for the speaker" in capsys.readouterr().err
-    assert not is_together(featmill.build("csv", "t.csv", speaker="none"), field)
+    ignored = featmill.build("csv", "t.csv", speaker="none")
+    assert not is_together(ignored, field)
+    assert f"of 10 {field} values" in ignored.info["caveats"][0]
+
+
+def test_class_folder_is_one_class_however_its_accent_is_stored():
+    names = ["train/caf\u00e9/1", "train/tea/2", "test/cafe\u0301/3", "test/tea/4"]
+    table = featmill.build("audio", clips(f"{name}.wav" for name in names))
+    assert set(table.column("label")) == {"caf\u00e9", "tea"}
 
 
 def test_speaker_comes_first_is_never_the_label_and_can_be_named():
@@ -234,6 +242,15 @@ def test_part_of_the_names_that_recurs_gets_a_pattern_that_works(names, kept):
     assert mended.column("label").tolist() == table.column("label").tolist()
     assert len(set(mended.column("speaker"))) in (kept, 2 * kept)
     assert is_together(mended, "speaker")
+
+
+def test_number_that_each_class_has_once_gets_a_pattern_if_its_files_sound_alike():
+    for voice in range(12):
+        for place, word in enumerate(["yes", "no", "stop"]):
+            samples = sound(voice, 1600) + sound(100 + 3 * voice + place, 1600) / 50
+            put(f"in/{word}/{voice:02d}_nohash_0.wav", encoded(samples))
+    (caveat,) = featmill.build("audio", "in").info["caveats"]
+    assert caveat.endswith("--pattern '{label}/{speaker}_*'")
 
 
 def test_counter_in_the_names_gets_no_pattern(capsys):

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 from featmill.datasets.base import Dataset
 from featmill.datasets.catalog import Catalog
@@ -20,6 +21,7 @@ from featmill.formats.text import Encoding
 from featmill.messages import listed
 from featmill.options import absolute_paths, option, text
 from featmill.splits.names import split_names, split_of_list
+from featmill.splits.speakers import speaker_fields
 
 if TYPE_CHECKING:
     from featmill.arrow import Fields
@@ -149,9 +151,16 @@ def _fields(found: dict[str, list[Any]], ids: list[str]) -> Fields:
         elif name == "speaker":
             values = [None if each is None else str(each) for each in values]
         else:
-            values = _typed(values)
+            values = _typed(values if speaker_fields([name]) else _composed(values))
         columns["source_id" if name == "id" else name] = from_list(values)
     return columns
+
+
+def _composed(values: Sequence[Any]) -> Sequence[Any]:
+    """macOS stores the é of a folder's name in two parts, and other systems in one."""
+    texts = {each: normalize("NFC", each) for each in set(values) if isinstance(each, str)}
+    is_so = all(each == composed for each, composed in texts.items())
+    return values if is_so else [texts.get(each, each) for each in values]
 
 
 def _typed(values: Sequence[Any]) -> Sequence[Any]:
