@@ -33,4 +33,6 @@ def fit(grid: Grid, setting: Result, on_testing: bool, title: str) -> Plot:
     right = plot.add_subplot(1, 2, 2, xlabel=f"predicted {label}", ylabel="predicted less true")
     right.scatter(predicted, predicted - true, **dots)
     right.axhline(0, **line)
+    for axes in (left, right):
+        axes.locator_params(nbins=6)
     return plot
