@@ -43,7 +43,8 @@ class Subject:
         self.is_regression = table.task == "regression"
         size = counted(len(self.features), "feature")
         title = table.file.info["about"]["title"]
-        place = f"{name}, {table.path}" if is_one_of_several else table.path
+        is_named = is_one_of_several and name != str(table.path)
+        place = f"{name}, {table.path}" if is_named else table.path
         self.introduction = f"Table {place}: {title}, {size}. {table.split_summary()}"
         say(printable(self.introduction))
         info = table.file.info  # format 1 has no caveats, but most of what they come from

@@ -217,6 +217,18 @@ def test_users_own_data_is_left_alone(server, mnist, dataset, own):
     assert [path.read_text() for path in Path("data").rglob("*") if path.is_file()] == ["mine"]
 
 
+def test_force_replaces_a_changed_download_and_keeps_it_if_the_new_one_fails(server):
+    Path("data/pima").mkdir(parents=True)
+    Path("data/pima/notes.md").write_text("mine")
+    Path("data/pima", PIMA).write_text("edited")
+    assert run(server, "pima", "--force").exit_code == 1
+    assert Path("data/pima", PIMA).read_text() == "edited"
+    server.files[PIMA] = ROWS
+    assert run(server, "pima", "--force").exit_code == 0
+    assert Path("data/pima", PIMA).read_bytes() == ROWS
+    assert sorted(os.listdir("data/pima")) == ["notes.md", PIMA]
+
+
 def test_unrelated_files_stay_beside_the_download(server):
     server.files[PIMA] = ROWS
     Path("data/pima").mkdir(parents=True)
