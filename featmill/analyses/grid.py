@@ -17,7 +17,7 @@ from featmill.analyses.scores import MOST_CELLS, Result, Task, merit, task_of
 from featmill.analyses.subject import Subject, fitted_pca
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import counted, progress, say
-from featmill.splits.folds import numbered_folds
+from featmill.splits.folds import checked_folds
 
 _USUAL_K = 19
 _USUAL_FOLDS = 5
@@ -66,7 +66,7 @@ class Grid:
     def own_folds(self) -> tuple[np.ndarray, list[int]]:
         """For --cv folds: each row's place among the source's folds, and their numbers."""
         table = self.subject.table
-        found = numbered_folds(table.file.column("fold")) if "fold" in table.fields else None
+        found = checked_folds(table.file.column("fold")) if "fold" in table.fields else None
         if not found or len(found[1]) < 2:
             raise FeatmillError(
                 f"--cv folds needs a field `fold` with two values or more, and {self.subject.name} "

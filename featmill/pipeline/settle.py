@@ -14,9 +14,7 @@ from featmill.splits.folds import numbered_folds
 from featmill.splits.speakers import speaker_fields
 from featmill.splits.splitting import USUAL_FRACTIONS, Splitting
 
-_MOST_CLASSES = (
-    20  # a label of numbers with more values, in over a tenth of the rows, is a quantity
-)
+_MOST_CLASSES = 20  # numbers with more values, in over a tenth of the rows, are a quantity
 
 
 def task_of(plan: Plan, catalog: Catalog, fields: Fields, label: str | None) -> str | None:
@@ -43,13 +41,11 @@ def splitting_of(plan: Plan, catalog: Catalog, fields: Fields, label: str | None
     """The plan's, with every default filled in for rows that have these fields."""
     asked = plan.splitting
     speaker = _speaker(asked, fields, label)
-    folds = numbered_folds(fields["fold"])[1] if "fold" in fields and label != "fold" else []
-    if asked.split or asked.fold is not None:
-        split = asked.split or "official"
-    elif plan.dataset.defaults.split or "split" in fields:
-        split = plan.dataset.defaults.split or "source"
-    else:
-        split = "official" if folds[1:] else "speaker" if speaker else "random"
+    split = asked.split or ("official" if asked.fold is not None else plan.dataset.defaults.split)
+    split = split or ("source" if "split" in fields else None)
+    may_fold = split in (None, "official") and "fold" in fields and label != "fold"
+    folds = numbered_folds(fields["fold"])[1] if may_fold else []
+    split = split or ("official" if folds[1:] else "speaker" if speaker else "random")
     _check(
         replace(asked, split=split), speaker, label, fields, bool(folds or catalog.official_split)
     )

@@ -48,6 +48,14 @@ def test_column_named_as_a_speakers_keeps_its_rows_together(title, capsys):
     assert f"of 10 {field} values" in ignored.info["caveats"][0]
 
 
+@pytest.mark.parametrize("slip", ["#DIV/0!", "inf"])
+def test_slip_among_the_folds_is_no_fold(slip):
+    table = people("fold", [slip, *[1, 2, 3] * 7])
+    with pytest.raises(FeatmillError, match=re.escape(f"holds {slip!r}")):
+        featmill.build("csv", table)
+    assert len(featmill.build("csv", table, split="random")) == 22
+
+
 def test_class_folder_is_one_class_however_its_accent_is_stored():
     names = ["train/caf\u00e9/1", "train/tea/2", "test/cafe\u0301/3", "test/tea/4"]
     table = featmill.build("audio", clips(f"{name}.wav" for name in names))
