@@ -1,4 +1,4 @@
-"""Work on all of this machine's cores: on one pool of threads, or in joblib's processes."""
+"""Work on all of this machine's cores: on one pool of threads, or in new processes."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ import os
 import signal
 import threading
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from featmill.errors import FeatmillError
 
@@ -24,6 +24,11 @@ Result = TypeVar("Result")
 
 _WAITING_PER_JOB = 3
 _THREAD_NAME = "featmill"
+_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
+_THREAD_COUNTS = [*(f"{name}_NUM_THREADS" for name in _LIBRARIES), "VECLIB_MAXIMUM_THREADS"]
+
+OUR_PROCESS = threading.Event()  # set in the command line and in workers, which have no host
+_function_of_worker: list[Callable[[Any], Any]] = []
 
 
 @cache
@@ -32,6 +37,13 @@ def cores() -> int:
     from joblib import cpu_count
 
     return cpu_count()
+
+
+def can_start_processes(jobs: int | None) -> bool:
+    """Several, that is. The worker of a multiprocessing.Pool may have no children."""
+    from multiprocessing import current_process
+
+    return (jobs or cores()) > 1 and not current_process().daemon
 
 
 def as_finished(
@@ -131,24 +143,37 @@ if hasattr(os, "register_at_fork"):
 def _in_processes(
     function: Callable[[Task], Result], tasks: Sequence[Task], jobs: int
 ) -> Iterator[Result]:
-    from joblib import Parallel, delayed
-    from joblib.externals.loky import BrokenProcessPool
+    """The processes are this call's alone.
 
-    ahead = _WAITING_PER_JOB * jobs
-    pool = Parallel(jobs, "loky", return_as="generator_unordered", batch_size=1, pre_dispatch=ahead)
-    with _deaf_children():
-        results = pool(delayed(_in_worker)(os.getpid(), function, task) for task in tasks)
+    Kept ones would have an earlier build's modules and environment, could not be used after a fork,
+    and would hold up the exit of a pool's worker.
+    """
+    from concurrent.futures import FIRST_COMPLETED, wait
+
+    import cloudpickle
+    from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+
+    threads = {name: os.environ.get(name, str(max(cores() // jobs, 1))) for name in _THREAD_COUNTS}
+    once = os.getpid(), cloudpickle.dumps(function)  # which may hold a large model
+    pool = ProcessPoolExecutor(jobs, initializer=_start, initargs=once, env=threads)
+    waiting, pending = iter(tasks), set()
     try:
-        for result in results:  # noqa: UP028 (`yield from` would close it outside the filter)
-            yield result
+        with _deaf_children():
+            pending = {
+                pool.submit(_in_worker, task) for task in islice(waiting, _WAITING_PER_JOB * jobs)
+            }
+        while pending:
+            done = wait(pending, None, FIRST_COMPLETED).done.pop()
+            yield done.result()
+            pending.remove(done)
+            pending |= {pool.submit(_in_worker, task) for task in islice(waiting, 1)}
     except BrokenProcessPool:
         raise FeatmillError(
             "A worker process died, perhaps for lack of memory. What was finished is cached; "
             "try again with fewer --jobs."
         ) from None
     finally:
-        with warnings.catch_warnings(action="ignore"):  # joblib remarks on abandoned tasks
-            results.close()
+        pool.shutdown(kill_workers=bool(pending))
 
 
 @contextmanager
@@ -170,20 +195,21 @@ def _deaf_children() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _in_worker(parent: int, function: Callable[[Task], Result], task: Task) -> Result:
-    if os.getpid() != parent:  # joblib runs tasks in place where it cannot start processes
-        _end_with(parent)
-    return function(task)
+def _in_worker(task: Any) -> Any:
+    return _function_of_worker[0](task)
 
 
-@cache
-def _end_with(parent: int) -> None:
-    """Or a worker would idle for minutes after its parent was killed."""
+def _start(parent: int, function: bytes) -> None:
+    """A worker ends with its parent, or it would idle for ever after that was killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.1)
         os._exit(1)
 
+    import pickle
+
+    OUR_PROCESS.set()
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
+    _function_of_worker.append(pickle.loads(function))

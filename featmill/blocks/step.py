@@ -21,6 +21,17 @@ class Uncached(NamedTuple):
     reason: str
 
 
+class StaysHere(Exception):
+    """Workers cannot be trusted with the step of this title, or with any of a user's if it is "".
+
+    What they made of it does not count.
+    """
+
+    def __init__(self, title: str, reason: str) -> None:
+        super().__init__(title, reason)
+        self.title, self.reason = title, reason
+
+
 Result: TypeAlias = "np.ndarray | Uncached | BadFile"
 
 
@@ -34,6 +45,20 @@ class Step:
     batch_files: ClassVar[int] = 250  # the most that one task takes
 
     why_uncached = "its code is not featmill's, so a change to it would go unseen."
+
+    @property
+    def fewest_files(self) -> int:
+        """A task has a multiple of so many, if there are enough."""
+        return 1
+
+    @property
+    def start_seconds(self) -> float:
+        """If it holds the GIL, the work that repays starting processes."""
+        return 0.6
+
+    def for_workers(self) -> Step:
+        """What another process runs in its place. It may raise StaysHere, now or there."""
+        return self
 
     def block(self, item: Any) -> np.ndarray:
         """One decoded file's rows."""

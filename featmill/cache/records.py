@@ -53,6 +53,14 @@ def remember(root: Path, build: Record, dated: int) -> None:
         write_sealed(path, json.dumps(record).encode())
 
 
+def void(root: Path, store: str) -> None:
+    """The tables that were made of a store's blocks answer for no request and no name any more."""
+    for path in (*listing(root / "receipts", ".receipt"), *listing(root / "recent", ".built")):
+        record = read_record(path) or {}
+        if store in record.get("answer", record).get("stores", ()):
+            write_sealed(path, json.dumps(record | {"signature": ""}).encode())
+
+
 def recent_builds(root: Path) -> list[Record]:
     """Every working folder's builds, the latest first."""
     records = filter(None, map(read_record, listing(root / "recent", ".built")))

@@ -18,7 +18,9 @@ def main() -> NoReturn:
         atexit.register(gc.freeze)
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         from featmill.cli.commands import featmill
+        from featmill.parallel import OUR_PROCESS
 
+        OUR_PROCESS.set()
         featmill(prog_name="featmill")
     finally:  # a library may have turned the interruption into an error of its own
         if signal.getsignal(signal.SIGINT) is _ignore:

@@ -15,12 +15,11 @@ from featmill.cache.records import Receipt, Record, remember
 from featmill.codebase import package_digest
 from featmill.fingerprints import digest, library_versions
 from featmill.messages import counted, say
-from featmill.options import absolute_path, configured, options_of
+from featmill.options import configured, options_of
 from featmill.pipeline.execution import Execution
 from featmill.pipeline.locate import open_source
-from featmill.pipeline.plan import OwnCode, Plan, Variant, plan
+from featmill.pipeline.plan import Plan, Variant, plan
 from featmill.sources.source import Source
-from featmill.sources.stamps import stamp_at
 
 # Beside the decoder's and the featurizers' own, these decide a table's bytes.
 _LIBRARIES = ("numpy", "pyarrow", "charset_normalizer")
@@ -55,6 +54,10 @@ def run(dataset: Any, place: Any, options: Mapping[str, Any], only_news: bool = 
 
     receipt = _receipt(wanted, source, root)
     redeemed = receipt.redeem(source.signature) if receipt else None
+    if redeemed and wanted.own_featurizers:
+        from featmill.pipeline.spot_check import confirms
+
+        redeemed = redeemed if confirms(wanted, source, root, redeemed) else None
     answer = redeemed or _work(wanted, source, root, execution, receipt)
     report = {
         "tables": list(map(str, execution.delivered(root / "tables", answer["tables"]))),
@@ -71,7 +74,8 @@ def run(dataset: Any, place: Any, options: Mapping[str, Any], only_news: bool = 
             "table": table["name"],
             "recipe": table["recipe"],
             "chosen": table["chosen"],
-            **_origin(wanted, each, source, options),
+            "stores": answer["stores"],
+            **_origin(wanted, each, source),
         }
         for each, table in zip(wanted.variants.values(), answer["tables"], strict=True)
     ]
@@ -94,8 +98,12 @@ def _work(
             remote = stack.enter_context(cluster(execution.scheduler, source, _libraries(wanted)))
         workers = Workers(execution.jobs, remote)
         extracted, tables = make_tables(wanted, source, root, workers, remarks)
+    own = [extracted.outputs[each] for each in wanted.own_featurizers]
     answer = {
         "tables": [table._asdict() for table in tables],
+        "stores": [each.store.folder and each.store.folder.name for each in own],
+        "samples": [each.samples for each in own],
+        "found": extracted.catalog.found if own else {},
         "files": len(extracted.catalog),
         "computed": extracted.computed,
         "skipped": remarks.skipped,
@@ -130,11 +138,9 @@ def _in_words(wanted: Plan, notes: list[str], report: dict[str, Any]) -> str:
     return "\n".join([*title, *notes, summary])
 
 
-def _origin(wanted: Plan, variant: Variant, source: Source, options: Mapping[str, Any]) -> Record:
+def _origin(wanted: Plan, variant: Variant, source: Source) -> Record:
     """What `load` needs to bring a table up to date, or to tell that it need not."""
     recipe = wanted.recipe(variant)
-    named = [each for each in configured(OwnCode, options).featurizer if isinstance(each, str)]
-    scripts = [absolute_path(each.rpartition(":")[0]) for each in named]
     return {
         "source": source.location,
         "signature": source.signature,
@@ -142,5 +148,5 @@ def _origin(wanted: Plan, variant: Variant, source: Source, options: Mapping[str
         "own_dataset": not is_ours(type(wanted.dataset)),
         "meta": next(iter(wanted.dataset.outside_files()), None),
         "asked": {name: recipe[name] for name in wanted.chosen(variant)},
-        "scripts": {path: stamp_at(path).hex() for path in scripts},
+        "origins": [each.origin for each in wanted.own_featurizers],
     }

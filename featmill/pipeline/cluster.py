@@ -2,15 +2,18 @@
 
 import logging
 import os
+import pickle
 import platform
 import time
 import warnings
 from asyncio import CancelledError
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from featmill.blocks.step import StaysHere
 from featmill.codebase import package_digest
 from featmill.errors import FeatmillError, UsageError
 from featmill.fingerprints import library_versions
@@ -44,7 +47,7 @@ def cluster(address: str, source: Source, libraries: list[str]) -> Iterator[Runn
             for worker, fault in client.run(task, on_error="ignore").items():
                 if fault:
                     raise FeatmillError(f"The worker {worker} {fault}.")
-            yield lambda batches: _outcomes(client, task, list(batches), source)
+            yield lambda work, batches: _outcomes(client, task, work, batches, source)
     finally:
         log.setLevel(level)
 
@@ -68,13 +71,12 @@ def _versions(libraries: list[str]) -> dict[str, str]:
 def _task(location: str, expected: dict[str, str]) -> Callable[..., Any]:
     """What a worker runs. As a closure it is sent whole, so it runs even without featmill."""
 
-    def task(batch: bytes | None = None) -> Any:
+    def task(work: bytes = b"", batch: bytes = b"") -> Any:
         """What is wrong with this worker, as text; or else the batch's outcome."""
         try:
             import cloudpickle
 
-            from featmill.pipeline.batch import run
-            from featmill.pipeline.cluster import _versions
+            from featmill.pipeline.cluster import _loaded, _versions
         except ImportError as error:
             return f"cannot import featmill ({error}); install it there"
         for name, version in _versions(list(expected)[2:]).items():
@@ -84,9 +86,12 @@ def _task(location: str, expected: dict[str, str]) -> Callable[..., Any]:
                 )
         if location and not os.access(location, os.R_OK):
             return f"cannot see the data at {location}; it must be at that path on every machine"
-        return batch and run(cloudpickle.loads(batch))
+        return batch and _loaded(work)(cloudpickle.loads(batch))
 
     return task
+
+
+_loaded = lru_cache(maxsize=2)(pickle.loads)
 
 
 def _wait_for_workers(client: Any, seconds: float) -> int:
@@ -97,13 +102,17 @@ def _wait_for_workers(client: Any, seconds: float) -> int:
     return threads
 
 
-def _outcomes(client: Any, task: Any, batches: list[Batch], source: Source) -> Iterator[Outcome]:
+def _outcomes(
+    client: Any, task: Any, work: Any, batches: list[Batch], source: Source
+) -> Iterator[Outcome]:
     import cloudpickle
     from distributed import as_completed
 
     waiting, finished = iter(batches), as_completed(loop=client.loop)
     left, room, checked = len(batches), 0, 0.0
     try:
+        with warnings.catch_warnings(action="ignore"):  # scattered, it would die with its worker
+            sent = client.submit(bytes, cloudpickle.dumps(work), pure=False)
         while left:
             if time.monotonic() > checked + 1:
                 room = _TASKS_PER_THREAD * _wait_for_workers(client, _WORKERLESS_SECONDS)
@@ -113,7 +122,7 @@ def _outcomes(client: Any, task: Any, batches: list[Batch], source: Source) -> I
                     )
                 checked = time.monotonic()
             for batch in islice(waiting, max(room - finished.count(), 0)):
-                finished.add(client.submit(task, cloudpickle.dumps(batch), pure=False))
+                finished.add(client.submit(task, sent, cloudpickle.dumps(batch), pure=False))
             if not (futures := finished.next_batch(block=False)):
                 time.sleep(0.005)
             for future in futures:
@@ -127,7 +136,7 @@ def _outcomes(client: Any, task: Any, batches: list[Batch], source: Source) -> I
                 _check_same_files(outcome, source)
                 left -= 1
                 yield outcome
-    except FeatmillError:
+    except (FeatmillError, StaysHere):
         raise
     except (Exception, CancelledError) as error:
         raise FeatmillError(f"The cluster failed: {error!r}. What it finished is cached.") from None

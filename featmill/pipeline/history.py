@@ -15,7 +15,6 @@ from featmill.pipeline.naming import names_apart
 from featmill.pipeline.plan import settings_of, with_preset
 from featmill.pipeline.recipes import options_in
 from featmill.sources.listing import source_at
-from featmill.sources.stamps import stamp_at
 from featmill.tablefile.seal import hash_at
 
 
@@ -105,11 +104,15 @@ def _check_unchanged(build: Record, path: Path, is_wanted: bool) -> None:
     if not os.path.exists(build["source"]):
         raise NoData
     source = source_at(build["source"], _like(build)().wants, list(filter(None, [build["meta"]])))
-    same = all(stamp_at(script).hex() == was for script, was in build["scripts"].items())
-    if not (is_wanted and same and source.signature == build["signature"]):
+    from featmill.usercode import changed_in
+
+    changed = next(filter(None, map(changed_in, build.get("origins", ()))), None)
+    current = "origins" in build and source.signature == build["signature"]
+    if changed or not (is_wanted and current):
+        cause = f", since {changed} has changed" if changed else ""
         raise FeatmillError(
             f"The last {build['recipe']['dataset']} table needs your own code to be brought up to "
-            f"date. Build it again, or open it as it is by its path: {path}"
+            f"date{cause}. Build it again, or open it as it is by its path: {path}"
         )
     say("The data is unchanged. Your own code, which made the table, is not run again.")
 

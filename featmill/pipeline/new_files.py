@@ -82,7 +82,9 @@ def _check_same_code(made: Plan, named: list[str], built: dict[str, Any]) -> Non
         if before == now:
             continue
         # Under another Python, or reached another way, the same code has another fingerprint.
-        if before and now and title == then and built["under"] == environment_digest():
+        # And what follows the dash is only what its memos held.
+        comparable = before and now and title == then and built["under"] == environment_digest()
+        if comparable and before.partition("-")[0] != now.partition("-")[0]:
             raise FeatmillError(
                 f"{title}, or something that it uses, has changed since the table was built, so "
                 "its rows would not be comparable. Build the table again."

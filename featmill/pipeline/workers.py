@@ -1,23 +1,25 @@
 """Cutting files into batches, and running those on threads, in processes or on a cluster."""
 
+import math
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from featmill.blocks.step import Step
+from featmill.blocks.step import StaysHere, Step
+from featmill.errors import FeaturizerFailed
 from featmill.formats.base import Decoder
 from featmill.messages import progress
-from featmill.parallel import as_finished
+from featmill.parallel import as_finished, can_start_processes
 from featmill.pipeline.batch import Batch, Outcome, run
 
 _BATCH_SECONDS = 0.25  # for Python-speed steps, whose batches are sized by timing them
-_REMOTE_FILES = 32  # in a batch of such steps on a cluster, where nothing is timed
 
-Runner = Callable[[Iterable[Batch]], Iterator[Outcome]]
+Runner = Callable[[Callable[[Batch], Outcome], list[Batch]], Iterator[Outcome]]
 
 
 class Pace(NamedTuple):
@@ -26,25 +28,26 @@ class Pace(NamedTuple):
     sizes: np.ndarray  # of every file
     most_bytes: int
     most_files: int
-    worth_processes: (
-        float | None
-    )  # the seconds of work that repay starting them, if threads won't do
+    fewest_files: int
+    worth_processes: float | None  # the seconds of work that repay them, if threads won't do
+    starts_here: bool  # whether a worker must be shown what this process answers
 
     @classmethod
     def of(cls, sizes: np.ndarray, decoder: Decoder, steps: Sequence[Step]) -> "Pace":
-        worth = None
-        if any(step.holds_gil for step in steps):
-            worth = 0.6
-        elif steps and sizes.sum() < decoder.threads_from_bytes * len(sizes):
+        worth = max((step.start_seconds for step in steps if step.holds_gil), default=None)
+        own = worth is not None
+        if not own and steps and sizes.sum() < decoder.threads_from_bytes * len(sizes):
             worth = 1.2  # these workers have more to import, and more to send back
         most = min(step.batch_files for step in (decoder, *steps))
-        return cls(sizes, decoder.batch_bytes, most, worth)
+        fewest = max(step.fewest_files for step in (decoder, *steps))
+        return cls(sizes, decoder.batch_bytes, most, fewest, worth, own)
 
     def groups(self, files: np.ndarray, most: int | None = None) -> Iterator[np.ndarray]:
         most, start = min(most or self.most_files, self.most_files), 0
         while start < len(files):
             sizes = np.cumsum(self.sizes[files[start : start + most]])
             count = max(int(np.count_nonzero(sizes <= self.most_bytes)), 1)
+            count = math.ceil(count / self.fewest_files) * self.fewest_files
             yield files[start : start + count]
             start += count
 
@@ -60,36 +63,64 @@ class Workers:
 
     def outcomes(
         self, batch_of: Callable[[np.ndarray], Batch], files: np.ndarray, pace: Pace
-    ) -> Generator[Outcome, None, None]:
-        """In any order, with a progress bar."""
+    ) -> Generator[tuple[Outcome, bool], None, None]:
+        """In any order, with a progress bar. Each comes with whether another process made it."""
         running: Any
-        if self.remote:
-            most = _REMOTE_FILES if pace.worth_processes else None
-            running = self.remote(map(batch_of, pace.groups(files, most)))
+        if self.remote and not pace.starts_here:
+            running = self._elsewhere(list(map(batch_of, pace.groups(files))))
         elif pace.worth_processes:
             running = self._timed(batch_of, files, pace, pace.worth_processes)
         else:
-            running = as_finished(run, list(map(batch_of, pace.groups(files))), self.jobs)
+            batches = list(map(batch_of, pace.groups(files)))
+            running = ((outcome, False) for outcome in as_finished(run, batches, self.jobs))
         with progress(len(files), " files") as advance, closing(running):
-            for outcome in running:
-                yield outcome
+            for outcome, sent in running:
+                yield outcome, sent
                 advance(len(outcome.files))
 
     def _timed(
         self, batch_of: Callable[[np.ndarray], Batch], files: np.ndarray, pace: Pace, worth: float
-    ) -> Iterator[Outcome]:
-        """Start here and time it. Processes take over if the rest is worth starting them."""
-        done, size, each = 0, 1, 0.0
+    ) -> Iterator[tuple[Outcome, bool]]:
+        """Start here and time it. Workers take over if the rest is worth starting them."""
+        done, batches, each, made = 0, 0, 0.0, False
         while done < len(files):
-            most = max(int(_BATCH_SECONDS / each), 1) if each else 1
-            # The first file's time includes imports, so it counts only if it is very long.
-            trusted = done > 1 or each > 2
-            if trusted and self.jobs != 1 and each * (len(files) - done) > worth:
-                batches = list(map(batch_of, pace.groups(files[done:], most)))
-                yield from as_finished(run, batches, self.jobs, processes=True)
-                return
+            most, left = max(int(_BATCH_SECONDS / each), 1) if each else 1, files[done:]
+            # The first batch's time includes imports and loading, so it does not count.
+            if made and batches > 1 and (self.remote or each * len(left) > worth):
+                groups = list(pace.groups(left, most))
+                if self.remote or (len(groups) > 1 and can_start_processes(self.jobs)):
+                    yield from self._elsewhere(list(map(batch_of, groups)))
+                    return
+                worth = math.inf
             start = time.perf_counter()
-            outcome = run(batch_of(next(pace.groups(files[done:], min(size, most)))))
+            outcome = run(batch_of(next(pace.groups(left, min(4 ** min(batches, 4), most)))))
             each = (time.perf_counter() - start) / len(outcome.files) + 1e-9
-            done, size = done + len(outcome.files), min(size * 4, pace.most_files)
-            yield outcome
+            done, batches = done + len(outcome.files), batches + 1
+            made = made or any(len(step.files) for step in outcome.made)
+            yield outcome, False
+
+    def _elsewhere(self, batches: list[Batch]) -> Iterator[tuple[Outcome, bool]]:
+        """The steps are sent once, and not with each batch."""
+        if not batches:
+            return
+        work = partial(_run_with, [step.for_workers() for step in batches[0].steps])
+        bare = [replace(batch, steps=()) for batch in batches]
+        running: Any = (self.remote or partial(as_finished, jobs=self.jobs, processes=True))(
+            work, bare
+        )
+        with closing(running):
+            for outcome in running:
+                if failure := _failure(outcome):
+                    own = next(each for each in batches if each.files[0] == outcome.files[0])
+                    if not _failure(outcome := run(own)):
+                        last = str(failure).splitlines()[-1]
+                        raise StaysHere("", f"its copy in a worker fails ({last}).")
+                yield outcome, True
+
+
+def _run_with(steps: Sequence[Step], batch: Batch) -> Outcome:
+    return run(replace(batch, steps=steps))
+
+
+def _failure(outcome: Outcome) -> FeaturizerFailed | None:
+    return next((e for e in outcome.bad.values() if isinstance(e, FeaturizerFailed)), None)

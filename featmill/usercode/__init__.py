@@ -1,11 +1,11 @@
 """Users' own featurizers.
 
-A build takes a snapshot of the function and of all that it reaches. The fingerprint describes that
-snapshot and every process runs a copy of it, so what runs is what was hashed, whatever happens to
-the user's files and modules meanwhile.
+A build calls the user's function itself. Two things keep its cached features fresh: a fingerprint
+of all that it reaches, taken before the first call, and a spot check of a few cached rows.
 """
 
-from featmill.usercode.declared import featurizer
+from featmill.usercode.needs import featurizer
+from featmill.usercode.origin import changed_in
 from featmill.usercode.resolving import identity_of, resolve
 
-__all__ = ["featurizer", "identity_of", "resolve"]
+__all__ = ["changed_in", "featurizer", "identity_of", "resolve"]

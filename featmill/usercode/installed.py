@@ -1,6 +1,5 @@
 """Which code is installed rather than the user's own, its names and its versions."""
 
-import builtins
 import glob
 import os
 import re
@@ -9,11 +8,12 @@ import sysconfig
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, reduce
-from importlib import import_module
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from featmill.codebase import package_digest
+from featmill.codebase import code_digest
+from featmill.fingerprints import digest
 
 _ROOTS = tuple(
     os.path.join(os.path.realpath(folder), "")
@@ -24,6 +24,7 @@ _ROOTS = tuple(
         os.path.dirname(os.path.dirname(__file__)),
     )
 )
+_HASHED_FILE = re.compile(r"^(?!\.\./|bin/).*,sha.*", re.MULTILINE)  # a script names its Python
 
 
 @cache
@@ -60,54 +61,36 @@ def is_own(scope: Mapping[str, Any]) -> bool:
     return parent is None or is_own(vars(parent))
 
 
+def is_own_spec(spec: ModuleSpec) -> bool:
+    places = [spec.origin] if spec.has_location else list(spec.submodule_search_locations or ())
+    return not all(is_installed(os.path.abspath(str(place))) for place in places)
+
+
 def installed_name(value: Any) -> tuple[str, str] | None:
-    """The installed module that holds this very function, class or marker, and its name there."""
-    kind = type(value)
-    if kind is object:
-        homes = sorted(sys.modules)
-    elif kind.__name__ == "ufunc":  # these do not all know their module
-        homes = ["numpy", "scipy.special"]
-    elif callable(value) or _is_marker(value):
-        homes = [str(getattr(value, "__module__", None))]
-    else:
+    """The installed module that holds this very function or class, and its name there."""
+    home = str(getattr(value, "__module__", None)) if callable(value) else ""
+    module = sys.modules.get(home)
+    if not isinstance(module, ModuleType) or is_own(vars(module)):
         return None
-    for home in homes:
-        module = sys.modules.get(home)
-        if not isinstance(module, ModuleType) or is_own(vars(module)):
-            continue
-        name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
-        if isinstance(name, str) and len(homes) == 1:
-            with suppress(AttributeError):
-                if reduce(getattr, name.split("."), module) is value:
-                    return home, name
-        if aliases := [alias for alias, held in list(vars(module).items()) if held is value]:
-            return home, min(aliases)  # such as scipy.stats.norm
-    return None
+    with suppress(AttributeError):
+        if reduce(getattr, value.__qualname__.split("."), module) is value:
+            return home, value.__qualname__
+    aliases = [alias for alias, held in list(vars(module).items()) if held is value]
+    return (home, min(aliases)) if aliases else None  # such as scipy.stats.norm
 
 
-def _is_marker(value: Any) -> bool:
-    """Whether it means something by its identity alone, as dataclasses.MISSING and numpy.r_ do."""
-    kind = type(value)
-    empty = kind.__bases__ == (object,) and getattr(value, "__dict__", None) == {}
-    sentinel = kind is getattr(builtins, "sentinel", None)  # from Python 3.15
-    return empty or sentinel or kind.__module__ == "numpy.lib._index_tricks_impl"
-
-
-def named(module: str, name: str) -> Any:
-    return reduce(getattr, name.split("."), import_module(module))
-
-
-def versions(packages: Iterable[str]) -> dict[str, str | None]:
-    """Of the libraries that give these packages, and of all that they require. None if unknown."""
+def versions(modules: Iterable[str]) -> dict[str, str | None]:
+    """Of the libraries that give these modules, and of all that they require. None if unknown."""
     from importlib import metadata
 
     found: dict[str, str | None] = {"python": sys.version}
+    if ours := sorted(name for name in modules if name.startswith("featmill.")):
+        found["featmill"] = code_digest(*ours)
     waiting = []
-    for package in set(packages) - sys.stdlib_module_names:
+    for package in {name.partition(".")[0] for name in modules} - sys.stdlib_module_names:
         if package == "featmill":
-            found[package] = package_digest()
-            waiting.append(package)
-        elif any(metadata.distributions(name=package)):
+            continue
+        if any(metadata.distributions(name=package)):
             waiting.append(package)
         elif providers := _providers(package):
             waiting += providers
@@ -119,9 +102,12 @@ def versions(packages: Iterable[str]) -> dict[str, str | None]:
             continue
         seen.add(name)
         for library in list(metadata.distributions(name=name))[:1]:
-            # A build from a repository or a folder can change while its version stays.
-            found.setdefault(name, library.version + (library.read_text("direct_url.json") or ""))
-            needs = [need for need in library.requires or () if "extra ==" not in need]
+            about = library.metadata
+            # The hashes of its files, since it can be installed again under the same version.
+            files = re.findall(_HASHED_FILE, library.read_text("RECORD") or "")
+            kept = [line for line in files if ".dist-info/" not in line]
+            found.setdefault(name, f"{about['Version']} {digest(sorted(kept))}")
+            needs = [n for n in about.get_all("Requires-Dist") or () if "extra ==" not in n]
             waiting += [re.split(r"[^\w.-]", need)[0] for need in needs]
     return found
 

@@ -1,46 +1,103 @@
 """A user's function as a featurizer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from itertools import islice
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from featmill.arrow import Columns
 from featmill.blocks.rowtype import RowType
-from featmill.blocks.step import Result
+from featmill.blocks.step import Result, Step
 from featmill.errors import BadFile
 from featmill.featurizers.base import Featurizer
 from featmill.usercode import results
-from featmill.usercode.program import Program
+from featmill.usercode.calling import Caller
+from featmill.usercode.reach import Reach
+
+_SLOW_TO_IMPORT = {"jax", "keras", "tensorflow", "torch", "transformers"}
 
 
-@dataclass(frozen=True)
+class Description(NamedTuple):
+    """What was found of a function before its first call."""
+
+    code: str  # the hash of its code, its values, its declared files and its libraries
+    memos: str  # of what its memos held
+    doubt: str  # why those may not decide its results
+    identity: str  # tells it from another function of the same name, wherever it lies
+    order: tuple[str, ...] | None
+    libraries: frozenset[str]
+
+
+@dataclass(frozen=True, eq=False)
 class OwnFeaturizer(Featurizer):
     name: ClassVar[str] = "featurizer"
     holds_gil: ClassVar[bool] = True
+    __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[assignment]
 
     title: str = field()
-    digest: str | None = field()
-    why_uncached: str = field()
-    identity: str = field()  # tells it from another function of the same name
-    program: Program = field(repr=False)
+    found: Description = field()
+    origin: dict[str, Any] = field(repr=False)  # its files, as `changed_in` takes them
+    anchors: list[str] = field(repr=False)
+    caller: Caller = field(repr=False)
+    asked_again: list[bool] = field(default_factory=list)  # whether it repeated itself, each time
 
-    def compute(self, items: Sequence[Any]) -> list[Result]:
-        return self.program.compute(items)
+    @property
+    def identity(self) -> str:
+        return self.found.identity
+
+    @property
+    def why_uncached(self) -> str:  # type: ignore[override]
+        return self.found.doubt
+
+    @property
+    def fewest_files(self) -> int:
+        return self.caller.form.batch or 1
+
+    @property
+    def start_seconds(self) -> float:
+        return 15 if self.found.libraries & _SLOW_TO_IMPORT else super().start_seconds
 
     def fingerprint(self) -> str | None:
-        return self.digest
+        return None if self.found.doubt else f"{self.found.code}-{self.found.memos}"
+
+    def compute(self, items: Sequence[Any]) -> list[Result]:
+        return self.caller.compute(items)
+
+    def for_workers(self) -> Step:
+        from featmill.usercode.sending import Copy
+
+        return Copy.of(self.caller)
+
+    def gives(self, rows: Sequence[tuple[Any, int, Mapping[str, Any]]]) -> bool:
+        """Whether it still gives each row, which comes after its decoded file and its part."""
+        arguments = self.caller.form.arguments
+        samples = [(next(islice(arguments(item), part, None)), row) for item, part, row in rows]
+        self.asked_again.append(self.caller.repeats(samples) and not self.caller.watch.reason)
+        return self.asked_again[-1]
+
+    def inconstancy(self, ask: bool) -> str:
+        """After its last file: why none of its blocks can be kept, if its answers vary."""
+        caller = self.caller
+        if caller.in_order:
+            return caller.watch.reason
+        if not ask or any(self.asked_again) or caller.repeats(caller.samples):
+            return ""
+        batched = ", or when the rest of its batch differs" if caller.form.batch else ""
+        return f"it answers differently when asked twice{batched}."
+
+    def finish(self, cached: bool) -> None:
+        """Note what this build's calls have left in it."""
+        caller = self.caller
+        if caller.memory:
+            with caller.modules.importable():
+                after = Reach(caller.function, self.anchors)
+            reusable = cached and not caller.watch.reason
+            caller.memory.note(after, self.found if reusable else None, bool(caller.watch.read))
 
     def columns(self, rows: np.ndarray) -> Columns:
         return results.columns(rows)
 
     def mismatch(self, own: RowType, usual: RowType) -> BadFile:
         return results.mismatch(self.title, own.fields, usual.fields, "most files")
-
-
-@dataclass(frozen=True)
-class UnsendableFeaturizer(OwnFeaturizer):
-    """Its function holds something, such as a lock, that cannot go to another process."""
-
-    holds_gil: ClassVar[bool] = False

@@ -1,31 +1,30 @@
 """Everything that a function reaches, hashed by value: code, data, own modules and libraries."""
 
 import builtins
-import dataclasses
-import enum
 import os
+import re
 import sys
-from importlib import import_module
+from collections.abc import Sequence
 from importlib.util import find_spec, resolve_name
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from xxhash import xxh3_128
+import numpy as np
+from xxhash import xxh3_128_hexdigest
 
 from featmill.usercode import hazards, introspection
-from featmill.usercode.bytecode import Import, Use, mentions
-from featmill.usercode.declared import DEPENDS
-from featmill.usercode.installed import installed_name, is_own
-from featmill.usercode.modules import is_own_spec, source_of
+from featmill.usercode.bytecode import Import, Use, mentions, nested, of_code
+from featmill.usercode.installed import installed_name, is_own, is_own_spec
+from featmill.usercode.needs import NEEDS
 
-_ATOMS = (type(None), bool, float, complex, bytes, bytearray, range, type(...))
+_ATOMS = {type(None), bool, float, complex, range, type(...)}
 
 
 class Reach:
     """Paths below `anchors` are hashed as relative ones, and listed in `paths` as they are."""
 
-    def __init__(self, function: Any, title: str, anchors: list[str]) -> None:
+    def __init__(self, function: Any, anchors: Sequence[str] = ()) -> None:
         self.doubts: list[str] = []  # why the hash may not decide the results
         self.unwatched: list[str] = []  # what it uses that can open files unseen
         self.depends: list[tuple[str, str]] = []
@@ -33,231 +32,239 @@ class Reach:
         self.libraries = {"numpy"}
         self.modules: dict[str, ModuleType] = {}  # the own ones that it holds or imports
         self.scopes: dict[int, dict[str, Any]] = {}  # the globals of all the own code
-        self.files: set[str] = set()  # that its code was compiled from
-        self.names: set[str] = set()
-        self.failure: Exception | None = None  # what ended the walk early
-        self._home = anchors[0]
-        self._anchors = [os.path.join(anchor, "") for anchor in anchors]
-        self._state = xxh3_128()
-        self._seen: dict[int, tuple[int, Any]] = {}
-        self._label = title
+        self.classes: list[type] = []
+        self.code: set[CodeType] = set()
+        self.names: set[str] = set()  # that the code mentions
+        self.texts: list[str] = []  # the strings in the code
+        self.uses_set = False
+        self.generators: list[Any] = []  # of random numbers
+        self.variables: dict[tuple[str, str], None] = {}  # names and hashes, the innermost first
+        self._anchors = list(anchors)
+        self._seen: dict[int, tuple[str, Any]] = {}  # the object is held, so its id is not reused
+        self._memos: list[Any] = []
+        self._label, self._in_library = "the function", False
+        self.digest, self.memos = "", {}
         try:
-            self._visit(function)
-            self._visit_attributes()
+            self.digest = _digest(self._hash(function), self._attributes())
+            self.memos = self._memo_entries()
         except Exception as error:  # an object's own hooks can raise anything
             self.doubts.append(f"it uses `{self._label}`, which cannot be examined: {error}.")
-            self.failure = error
-        self.digest = self._state.hexdigest()
 
     def attributes(self, module: ModuleType) -> dict[str, Any]:
         """What the code can get from one of the own modules."""
-        scope = vars(module)
-        unnamed = self.names & hazards.REFLECTION or self.libraries & hazards.UNPICKLERS
-        if unnamed or "__getattr__" in self.names:
-            return introspection.whole(scope)
-        return {
-            name: value for name, value in introspection.whole(scope).items() if name in self.names
-        }
+        held, unnamed = introspection.attributes(module), self.names & hazards.REFLECTION
+        return {name: value for name, value in held.items() if unnamed or name in self.names}
 
     def anchored(self, text: str) -> str:
         for number, anchor in enumerate(self._anchors):
-            if len(anchor) > 1 and (text + os.sep).startswith(anchor):
-                return f"\0{number}{text[len(anchor) :]}"
+            if len(folder := os.path.join(anchor, "")) > 1 and (text + os.sep).startswith(folder):
+                return f"\0{number}{text[len(folder) :]}"
         return text
 
-    def _put(self, *parts: object) -> None:
-        self._state.update(ascii(parts).encode())
+    def _attributes(self) -> list[Any]:
+        """Of modules, and classes' subclasses, until their code names no further ones."""
+        done: dict[tuple[str, str], Any] = {}
+        while True:
+            found = {
+                (name, attribute): value
+                for name, module in list(self.modules.items())
+                for attribute, value in self.attributes(module).items()
+            }
+            for number, kind in enumerate(self.classes if "__subclasses__" in self.names else ()):
+                found[str(number), f"{kind.__name__}.__subclasses__"] = type.__subclasses__(kind)
+            if not (waiting := sorted(found.keys() - done.keys())):
+                return sorted(done.items())
+            done |= {key: self._named({key[1]: found[key]}) for key in waiting}
 
-    def _visit_named(self, values: dict[str, Any]) -> None:
-        outer = self._label
-        self._put(len(values))
-        for name in sorted(values):
-            self._label = outer if name.startswith("__") else name
-            self._put(name)
-            self._visit(values[name])
+    def _memo_entries(self) -> dict[str, str]:
+        """Apart from the rest, since a worker's memos start empty. They may hold anything."""
+        found, kept = {}, (self.doubts, self.libraries)
+        self.doubts, self.libraries, self._in_library = [], set(), True
+        for memo in self._memos:
+            for key, value in introspection.remembered(memo):
+                name = getattr(memo, "__name__", "memo")
+                found[f"{name} {_digest(self._hash((memo, key)))}"] = self._hash(value)
+        self.doubts, self.libraries = kept
+        return found
+
+    def _named(self, values: dict[str, Any]) -> list[tuple[str, str]]:
+        outer, hashes = self._label, []
+        for name in sorted(values, key=str):
+            self._label = outer if str(name).startswith("__") else name
+            hashes.append((name, self._hash(values[name])))
+            self.variables[self._label, hashes[-1][1]] = None
         self._label = outer
+        return hashes
 
-    def _visit_attributes(self) -> None:
-        """Until no more turn up: an attribute's code can name further attributes."""
-        done: set[tuple[str, str]] = set()
-        while waiting := {
-            f"{name}.{attribute}": (name, attribute, value)
-            for name, module in list(self.modules.items())
-            for attribute, value in self.attributes(module).items()
-            if (name, attribute) not in done
-        }:
-            done.update(each[:2] for each in waiting.values())
-            self._visit_named({label: each[2] for label, each in waiting.items()})
-
-    def _visit(self, value: Any) -> None:
+    def _hash(self, value: Any) -> str:
         kind = type(value)
-        if kind in _ATOMS:
-            self._put(value)
-        elif kind is int:
-            self._put("int", hex(value))
-        elif kind is str or isinstance(value, PurePath):
+        if kind in _ATOMS or kind is int:
+            return hex(value) if kind is int else repr(value)
+        if kind is str or isinstance(value, PurePath):
             if (text := self.anchored(str(value))) != str(value):
                 self.paths.append(str(value))
-            self._put(kind.__name__, text)
-        elif kind is tuple or kind is frozenset:
-            self._visit_items(value)
-        elif kind is CodeType:
-            self._visit(introspection.of_code(value))
-        elif id(value) in self._seen:
-            self._put("again", self._seen[id(value)][0])
-        else:
-            self._seen[id(value)] = len(self._seen), value  # held, so that its id is not reused
-            self._visit_object(value)
+            return ascii((kind is str, text))
+        if id(value) not in self._seen:
+            self._seen[id(value)] = f"within {self._label}", value
+            self._seen[id(value)] = _digest(self._parts(value)), value
+        return self._seen[id(value)][0]
 
-    def _visit_items(self, values: Any) -> None:
-        self._put(type(values).__name__, len(values))
-        if isinstance(values, set | frozenset):
-            values = sorted(values, key=_order)
-        for value in values:
-            self._visit(value)
-
-    def _visit_object(self, value: Any) -> None:
-        import numpy as np
-
+    def _parts(self, value: Any) -> Any:
         kind = type(value)
-        if kind in (list, set):
-            self._visit_items(value)
-        elif kind is dict:
-            self._visit_items(list(value.items()))
-        elif kind in (np.ndarray, np.memmap):
-            self._put("array", value.dtype.descr, value.shape, value.flags.f_contiguous)
-            if value.dtype.hasobject:
-                self._visit(value.tolist())
-            else:
-                self._state.update(value.tobytes())
-        elif isinstance(value, ModuleType):
-            self._visit_module(value)
-        elif isinstance(value, type):
-            self._visit_class(value)
-        elif kind is FunctionType and is_own(value.__globals__):
-            self._visit_function(value)
-        elif (owner := introspection.owner_of(value)) is not None:
-            self._put("method", value.__name__)
-            self._visit((owner, value.__func__ if kind is MethodType else None))
-        elif name := installed_name(value):
-            self._visit_installed(*name)
-        elif kind is FunctionType and not introspection.of_wrapper(value):
-            self._visit_function(value)
-        elif (parts := introspection.of_wrapper(value) or self._reduced(value)) is not None:
-            self._put(kind.__name__)
-            self._note_depends(value, self._home)
-            self._visit(parts)
-        else:
-            self.doubts.append(
-                f"it uses `{self._label}`, a {kind.__name__} object. Only functions, modules, "
-                "plain values and arrays can be fingerprinted."
-            )
-            self._visit(introspection.contents(value))  # the snapshot still needs the code in it
+        if kind in (bytes, bytearray):
+            return kind.__name__, xxh3_128_hexdigest(value)
+        if kind in (list, tuple):
+            return kind.__name__, list(map(self._hash, value))
+        if kind in (set, frozenset):
+            self.uses_set |= len(value) > 1 and not self._in_library
+            return kind.__name__, sorted(map(self._hash, sorted(value, key=_order)))
+        if kind is dict:
+            return [(self._hash(key), self._hash(held)) for key, held in list(value.items())]
+        if kind in (np.ndarray, np.memmap):
+            return "array", self._inside(introspection.of_array(value))
+        if kind is CodeType:
+            return self._inside(of_code(value))
+        if isinstance(value, ModuleType):
+            return self._module(value)
+        if isinstance(value, type):
+            return self._class(value)
+        if kind is FunctionType and is_own(value.__globals__):
+            return self._function(value)
+        if name := installed_name(value):
+            return self._installed(*name)
+        return self._object(value)
 
-    def _reduced(self, value: Any) -> tuple[Any, ...] | None:
-        """What pickle would rebuild a plain object from."""
+    def _inside(self, parts: Any, in_library: bool = True) -> str:
+        """What a library keeps in its objects is hashed, but is not what the user's code does."""
+        outer, self._in_library = self._in_library, in_library
+        hashed = self._hash(parts)
+        self._in_library = outer
+        return hashed
+
+    def _object(self, value: Any) -> Any:
         kind = type(value)
+        if kind is introspection.MEMO:
+            self._memos.append(value)
+        elif introspection.is_generator(value):
+            self.generators.append(value)
+        elif value is os.environ:
+            return self._check(Use("os", "environ", False))
+        if (parts := introspection.stand_in(value)) is not None:
+            return kind.__name__, self._hash(parts)
+        if kind is FunctionType:  # a library's decorator made it
+            return self._function(value)
+        self._note_depends(value, None)
         if introspection.is_own_class(kind):
-            record = dataclasses.is_dataclass(kind) or isinstance(value, tuple | enum.Enum)
-            plain = record or kind.__module__ != "__main__"
-        else:
-            plain = introspection.is_plain_class(kind)
-        return introspection.reduced(value) if plain else None
+            # A base such as dict or ndarray holds more than the attributes.
+            bases = [base for base in kind.__mro__[:-1] if not introspection.is_own_class(base)]
+            more = introspection.reduced(value) if any("__new__" in vars(b) for b in bases) else ()
+            return (
+                self._hash(kind),
+                self._named(introspection.of_instance(value)),
+                self._inside(more),
+            )
+        if (parts := introspection.reduced(value)) is None:
+            self.doubts.append(
+                f"it uses `{self._label}`, which is or holds a {kind.__name__} object, whose "
+                "content cannot be read. Make that in a function under functools.cache."
+            )
+        return self._inside((kind, parts), kind.__module__ not in ("functools", "types"))
 
-    def _visit_installed(self, module: str, name: str) -> None:
-        self._put("installed", module, name)
+    def _installed(self, module: str, name: str) -> Any:
         self._use_library(module)
-        self._check(Use(module.rpartition(".")[2], name, False))
-        if name in hazards.REFLECTION:
-            self.names.add(name)
+        if not self._in_library:
+            self._check(Use(module.rpartition(".")[2], name, False))
+            self.names |= {name} & (hazards.REFLECTION | hazards.FILE_TIMES)
+        return "installed", module, name
 
     def _use_library(self, module: str) -> None:
-        self.libraries.add(package := module.partition(".")[0])
-        if package in hazards.UNWATCHED:
+        self.libraries.add(module)
+        if (package := module.partition(".")[0]) in hazards.UNWATCHED and not self._in_library:
             self.unwatched.append(package)
 
-    def _visit_module(self, module: ModuleType) -> None:
+    def _module(self, module: ModuleType) -> Any:
         name, scope = module.__name__, vars(module)
         if not is_own(scope):
-            # The version that is loaded, which an upgrade under a running notebook leaves behind.
-            self._put("library", name, str(scope.get("__version__")))
             self._use_library(name)
-        elif introspection.is_compiled(module):
+            # The version that is loaded, which an upgrade under a running notebook leaves behind.
+            return "library", name, name == "featmill" or str(scope.get("__version__"))
+        if introspection.is_compiled(module):
             self.doubts.append(f"it uses `{name}`, a compiled module that has no version.")
-        else:
-            self.modules[name] = module
-            self.names |= scope.keys() & {"__getattr__"}  # it may load modules that need any name
-            self._visit_scope(scope)
-            if (parent := sys.modules.get(name.rpartition(".")[0])) is not None:
-                self._visit(parent)
+            return name
+        self.modules[name], self.scopes[id(scope)] = module, scope
+        self.names |= scope.keys() & {"__getattr__"}  # it may load modules that need any name
+        return "module", name, self._hash(sys.modules.get(name.rpartition(".")[0]))
 
-    def _visit_scope(self, scope: dict[str, Any]) -> None:
-        self._put("scope", scope.get("__name__"))
-        if id(scope) not in self.scopes:
-            self.scopes[id(scope)] = scope
-            self._put(source_of(scope))
-
-    def _visit_class(self, kind: type) -> None:
+    def _class(self, kind: type) -> Any:
         if not introspection.is_own_class(kind):
-            self._visit_installed(kind.__module__, kind.__qualname__)
-            return
-        self._put("class", kind.__qualname__)
+            return self._installed(kind.__module__, kind.__qualname__)
         if (module := sys.modules.get(kind.__module__)) and is_own(vars(module)):
-            self._visit_scope(vars(module))
-        self._visit((type(kind), kind.__bases__))
-        self._visit_named(introspection.of_class(kind))
+            self.scopes[id(vars(module))] = vars(module)
+        self.classes.append(kind)
+        bases = self._inside((type(kind), kind.__bases__))
+        return kind.__name__, bases, self._named(introspection.attributes(kind))
 
-    def _visit_function(self, function: FunctionType) -> None:
-        scope, code = function.__globals__, function.__code__
-        self._put("function", function.__name__)
-        self._visit((code, function.__defaults__, function.__kwdefaults__))
-        self._visit_named(cells := introspection.closure_of(function))
-        self._visit_named({k: v for k, v in vars(function).items() if k != DEPENDS})
-        self._note_depends(function, introspection.folder_of(scope) or self._home)
-        if not is_own(scope):  # a library's decorator made it
+    def _function(self, function: FunctionType) -> Any:
+        scope, code, outer = function.__globals__, function.__code__, self._in_library
+        self._note_depends(function, introspection.folder_of(scope))
+        cells, used, imports = introspection.closure_of(function), {}, []
+        self._in_library = not is_own(scope)
+        if self._in_library:
             self._use_library(scope["__name__"])
-            return
-        self.files.add(code.co_filename)
-        self._visit_scope(scope)
-        found = mentions(code)
-        self.names |= found.names
-        used = introspection.globals_of(function)
-        for use in sorted(found.uses):
-            self._check(hazards.spelt_out(use, used | cells, found))
-        self._visit_named(used)
-        for each in sorted(found.imports):
-            self._visit_import(each, scope.get("__package__"))
+        else:
+            self.scopes[id(scope)] = scope
+            self.code.update(nested(code))
+            self.names |= (found := mentions(code)).names
+            self.texts += found.texts
+            self.uses_set |= found.makes_set
+            # pandas looks up the @NAME in a query.
+            quoted = r"\w+" if found.globals & hazards.WHOLE_SCOPE else r"(?<=@)\w+"
+            wanted = {*found.globals, *re.findall(quoted, " ".join(found.texts))}
+            used = {name: scope[name] for name in wanted - {"__builtins__"} if name in scope}
+            for use in sorted(found.uses):
+                self._check(hazards.spelt_out(use, used | cells, found))
+            imports = [
+                self._import(each, scope.get("__package__")) for each in sorted(found.imports)
+            ]
+        marks = {name: held for name, held in vars(function).items() if name != NEEDS}
+        defaults = {"__defaults": function.__defaults__, "__keywords": function.__kwdefaults__}
+        values = [self._named(each) for each in (defaults, cells, marks, used)]
+        self._in_library = outer
+        return function.__name__, self._hash(code), values, imports
 
-    def _note_depends(self, function: Any, folder: str) -> None:
-        paths = getattr(function, "__dict__", {}).get(DEPENDS, ())
-        self.depends += [(path, folder) for path in paths]
+    def _note_depends(self, function: Any, folder: str | None) -> None:
+        paths = getattr(function, "__dict__", {}).get(NEEDS, {}).get("depends", ())
+        self.depends += [(path, folder or next(iter(self._anchors), "")) for path in paths]
 
-    def _visit_import(self, statement: Import, package: str | None) -> None:
+    def _import(self, statement: Import, package: str | None) -> Any:
         try:
             name = resolve_name(statement.module, package)
-            top = name.partition(".")[0]
-            if (loaded := sys.modules.get(top)) is not None:
+            if (loaded := sys.modules.get(top := name.partition(".")[0])) is not None:
                 own = is_own(vars(loaded))
             elif (spec := find_spec(top)) is not None:
                 own = is_own_spec(spec)
             else:
-                self._put("absent", name)
-                return
+                return "absent"
             if not own:
-                self._use_library(name)
-                return
+                return self._use_library(name)
             self.names.update(name.split("."))
             builtins.__import__(name, fromlist=statement.names)
-            self._visit(import_module(name))
         except (Exception, SystemExit) as error:  # the function will meet it too, or handle it
-            self.doubts.append(f"it imports `{statement.module}`, which fails: {error}.")
+            return self.doubts.append(f"it imports `{statement.module}`, which fails: {error}.")
+        return self._hash(sys.modules[name])
 
     def _check(self, use: Use) -> None:
         if use.name in hazards.UNWATCHED_NAMES:
             self.unwatched.append(use.name)
+        if use.owner == "featmill" and (ours := getattr(sys.modules["featmill"], use.name, None)):
+            self.libraries.add(getattr(ours, "__module__", f"featmill.{use.name}"))
         if danger := hazards.hazard(use):
             name = use.name if use.owner in ("", "?", "builtins") else f"{use.owner}.{use.name}"
             self.doubts.append(f"it uses `{name}`, which {danger}.")
+
+
+def _digest(*parts: Any) -> str:
+    return xxh3_128_hexdigest(ascii(parts).encode())
 
 
 def _order(member: Any) -> str:

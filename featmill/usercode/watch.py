@@ -3,14 +3,17 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
 from types import FrameType
 from typing import Any
 
+from featmill.usercode import hub
 from featmill.usercode.declared import Declared
-from featmill.usercode.installed import is_installed
+from featmill.usercode.edits import source_of
+from featmill.usercode.installed import is_installed, is_own
+from featmill.usercode.reach import Reach
 
 _ON_PATHS = {
     "open": "opens",
@@ -19,16 +22,15 @@ _ON_PATHS = {
     "os.scandir": "lists",
     "os.stat": "reads",
 }
-_OTHERS = {
-    **dict.fromkeys(
-        ("subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.spawn"),
-        "it starts another program, whose inputs cannot be seen.",
-    ),
-    **dict.fromkeys(("socket.connect", "socket.getaddrinfo"), "it uses the network."),
-}
+_NETWORK = ("socket.connect", "socket.getaddrinfo")
+_PROGRAMS = ("subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.spawn")
 _UNPICKLING = "pickle.find_class"
 _TEMPORARY = ("tempfile.mkstemp", "tempfile.mkdtemp")
-_EVENTS = {*_ON_PATHS, *_OTHERS, _UNPICKLING, *_TEMPORARY}
+_EVENTS = {*_ON_PATHS, *_NETWORK, *_PROGRAMS, _UNPICKLING, *_TEMPORARY, "exec"}
+# These have no audit event, and are all that Python sees of soundfile's reads. On Windows, those of
+# os.path do not go through os.stat.
+_UNAUDITED = [(os, "stat"), (os, "access"), *((os.path, n) for n in ("exists", "isdir", "isfile"))]
+_HUB_CLIENTS = ("huggingface_hub", "transformers", "sentence_transformers", "timm")
 # These read code, or facts about the machine, whoever calls them.
 _MACHINERY = (
     *("importlib.metadata", "zipimport"),
@@ -40,30 +42,36 @@ _MACHINERY_PREFIXES = ("importlib._bootstrap", "_frozen_importlib", *(f"{m}." fo
 _SYSTEM = ("/proc/", "/sys/", "/dev/null", "/dev/stdout", "/dev/stderr")
 
 _active: list["Watch"] = []
+_changing = threading.Lock()
+_hearing = threading.local()  # so that a watch does not hear its own look at a path
 
 
 class Watch:
     """`reason` is set for good by the first undeclared input, which the code may have memoised."""
 
-    def __init__(self, declared: Declared, files: Container[str]) -> None:
+    def __init__(self, declared: Declared, reach: Reach) -> None:
         self.reason = ""
-        self._declared = declared
-        self._files = files
-        self._threads: set[int | None] = set()
+        self.read: set[str] = set()  # the real paths of the files that the code opened or tested
+        self._declared, self._reach = declared, reach
+        self._files = {code.co_filename for code in reach.code}
+        self._others: set[int | None] = set()  # the threads that were there before
         self._temporary: set[str] = set()  # the files and folders that the code had tempfile make
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        _listen()
-        self._threads = {thread.ident for thread in threading.enumerate()}
-        # It has no audit event, and is all that Python sees of `exists` and of soundfile's reads.
-        stat, os.stat = os.stat, _audited(os.stat)
-        _active.append(self)
+        self._others = {thread.ident for thread in threading.enumerate()}
+        with _changing:
+            _listen()
+            for module, name in () if _active else _UNAUDITED:
+                setattr(module, name, _audited(getattr(module, name)))
+            _active.append(self)
         try:
             yield
         finally:
-            _active.pop()
-            os.stat = stat
+            with _changing:
+                _active.remove(self)
+                for module, name in () if _active else _UNAUDITED:
+                    setattr(module, name, getattr(module, name).__wrapped__)
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Its frame marks where the user's code begins on the stack."""
@@ -72,63 +80,105 @@ class Watch:
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _TEMPORARY:
             self._temporary.add(os.path.abspath(os.fsdecode(arguments[0])))
-            return
-        if event == "open" and arguments[2] & os.O_WRONLY and not arguments[2] & os.O_EXCL:
+        elif event == "open" and arguments[2] & os.O_WRONLY and not arguments[2] & os.O_EXCL:
             return  # nothing can come in through it
-        if self.reason or not self._is_users_doing(sys._getframe(2)):
-            return
-        if event in _OTHERS:
-            self.reason = _OTHERS[event]
-        elif event == _UNPICKLING:
-            if arguments[0] == "__main__":  # any other own module is in the snapshot, or noticed
-                self.reason = f"it unpickles `{arguments[1]}`, from your script or notebook."
-        elif not isinstance(arguments[0], int) and arguments[0] != ":memory:":
-            path = os.path.abspath(os.fsdecode(arguments[0] or os.curdir))
-            if event == "os.stat" and path in self._files:  # as Path(__file__).resolve() does
-                return
-            if path in self._temporary or os.path.dirname(path) in self._temporary:
-                return
-            if not (self._declared.covers(path) or path.startswith(_SYSTEM) or is_installed(path)):
-                shown = path.removeprefix(os.path.join(os.getcwd(), ""))
-                self.reason = (
-                    f"it {_ON_PATHS[event]} {shown}, which is not declared. "
-                    f"Add it to @featmill.featurizer(depends=[...])."
-                )
+        elif callers := self._callers(sys._getframe(2), importing=event == "exec"):
+            by_hub = any(name.partition(".")[0] in _HUB_CLIENTS for name in callers)
+            reason = self._objection(event, arguments, by_hub)
+            self.reason = self.reason or reason
 
-    def _is_users_doing(self, frame: FrameType | None) -> bool:
+    def _objection(self, event: str, arguments: tuple[Any, ...], by_hub: bool) -> str:
+        subject, for_model = arguments[0], by_hub and self._declared.models
+        if event in _NETWORK and by_hub and not for_model:
+            return _undeclared("loads", f"{hub.SCHEME}ORG/MODEL")
+        if event in _NETWORK:
+            return "" if for_model else "it uses the network."
+        if event in _PROGRAMS:
+            return "it starts another program, whose inputs cannot be seen."
+        if event == _UNPICKLING:
+            return "" if self._knows(*arguments) else f"it unpickles `{arguments[1]}` unimported."
+        if event == "exec":
+            file = getattr(subject, "co_filename", "")
+            known = not file.endswith(".py") or file in self._files or is_installed(file)
+            return "" if known else f"it loads {os.path.basename(file)} without naming it."
+        if isinstance(subject, int) or subject == ":memory:":
+            return ""
+        path = os.path.abspath(given := os.fsdecode(subject or os.curdir))
+        if (
+            path.startswith(_SYSTEM)
+            or is_installed(path)
+            or (event == "os.stat" and path in self._files)
+        ):
+            return ""  # the last, as Path(__file__).resolve() does
+        if path in self._temporary or os.path.dirname(path) in self._temporary:
+            return ""
+        self.read.add(os.path.realpath(path))
+        if self._declared.covers(path):
+            return ""
+        if model := hub.undeclared_in(path, self._declared.models):
+            return _undeclared("loads", hub.SCHEME + model)
+        if by_hub and (hub.is_own_path(path) or not os.path.lexists(path)):
+            self.read.update(self._declared.models)
+            return ""
+        return _undeclared(_ON_PATHS[event], given if by_hub else _shown(path))
+
+    def _knows(self, module: str, name: str) -> bool:
+        """Whether the fingerprint covers the code of a class that a pickle names."""
+        scope = getattr(sys.modules.get(module), "__dict__", None)
+        if scope is None or not is_own(scope) or scope.get(name) in self._reach.classes:
+            return True  # one that is not yet imported is heard when it is
+        return id(scope) in self._reach.scopes and source_of(scope) is not None
+
+    def _callers(self, frame: FrameType | None, importing: bool) -> list[str]:
+        """The modules from here up to the user's code, or none if it is not that code's doing."""
+        found: list[str] = []
+        reached = False  # the top level of one of the user's modules, below the import machinery
         while frame is not None:
             code, module = frame.f_code, str(frame.f_globals.get("__name__"))
             if code is Watch.call.__code__:
-                return True
-            if code.co_filename in self._files and frame.f_globals.get("__spec__") is None:
-                return True
-            if module.startswith("featmill.") and code.co_name != "audited_stat":
-                return _is_below_call(frame) and not module.startswith("featmill.usercode")
-            if module in _MACHINERY or module.startswith(_MACHINERY_PREFIXES):
-                return False
+                return [*found, module] if frame.f_locals["self"] is self else []
+            if not reached:
+                found.append(module)
+                if not importing and (
+                    module in _MACHINERY or module.startswith(_MACHINERY_PREFIXES)
+                ):
+                    return []
+                reached = code.co_name == "<module>" and is_own(frame.f_globals)
+                if code.co_filename in self._files and code in self._reach.code:
+                    return found
             frame = frame.f_back
-        return threading.get_ident() not in self._threads  # a thread that the code started
+        return [] if threading.get_ident() in self._others else found  # the code started it
 
 
-def _is_below_call(frame: FrameType | None) -> bool:
-    while frame is not None and frame.f_code is not Watch.call.__code__:
-        frame = frame.f_back
-    return frame is not None
+def _undeclared(verb: str, name: str) -> str:
+    return (
+        f"it {verb} {name}, which is not declared. Add it to @featmill.featurizer(depends=[...])."
+    )
 
 
-def _audited(stat: Any) -> Any:
-    @wraps(stat)
-    def audited_stat(path: Any, *arguments: Any, **options: Any) -> Any:
-        _hear("os.stat", (path,))
-        return stat(path, *arguments, **options)
+def _shown(path: str) -> str:
+    return path.removeprefix(os.path.join(os.getcwd(), ""))
 
-    return audited_stat
+
+def _audited(function: Any) -> Any:
+    @wraps(function)
+    def audited(*arguments: Any, **options: Any) -> Any:
+        _hear("os.stat", (*arguments, options.get("path")))
+        return function(*arguments, **options)
+
+    return audited
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if _active and event in _EVENTS:
-        for watch in _active[-1:]:  # a slice, as another thread may empty the list
-            watch.hear(event, arguments)
+    if _active and event in _EVENTS and not vars(_hearing):
+        _hearing.now = True
+        try:
+            for watch in _active[:]:
+                watch.hear(event, arguments)
+        except (TypeError, ValueError):  # no path at all, as the function will be told
+            pass
+        finally:
+            del _hearing.now
 
 
 @cache

@@ -1,12 +1,23 @@
 import importlib
+import math
+import os
 import subprocess
 import sys
 import textwrap
+import types
 import wave
 from pathlib import Path
 
 import numpy as np
 import pytest
+from joblib.externals.loky import ProcessPoolExecutor
+
+import featmill
+from featmill.pipeline import workers
+from featmill.usercode.own import OwnFeaturizer
+from tests.making import put, report, settle
+
+IMAGES = [np.full((2, 2), level, float) for level in range(1, 11)]
 
 
 class Clip:
@@ -36,7 +47,14 @@ def result(featurizer, item=None):
 
 def values(featurizer, item=None):
     block = result(featurizer, item)
-    return getattr(block, "block", block).view(np.float64).tolist()
+    rows = getattr(block, "block", block).tolist()
+    return [float(number) for row in rows for value in row for number in np.ravel(value)]
+
+
+def column(function, **options):
+    """Column x of a table of the `images`, and how many of them were computed."""
+    built = report("images", "im", featurizer=function, split="none", **options)
+    return featmill.load(built["tables"][0]).column("x").tolist(), built["computed"]
 
 
 def cell(text, scope=None):
@@ -74,3 +92,53 @@ def recordings():
             file.setparams((1, 2, 48000, 0, "NONE", ""))
             file.writeframes(np.full(4800, 1024 * (number + 1), "<i2").tobytes())
     return np.arange(1, 11) / 32
+
+
+@pytest.fixture(scope="session")
+def settled_images(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("images")
+    for number, image in enumerate(IMAGES):
+        put(
+            folder / f"{'ab'[number // 5]}/{number}.pgm",
+            b"P5 2 2 255\n" + bytes(image.astype("u1")),
+        )
+    settle()
+    return folder
+
+
+@pytest.fixture
+def images(isolated, settled_images, here):
+    """IMAGES, in two classes, in the folder `im`. They are old enough for a build's receipt."""
+    os.symlink(settled_images, "im")
+
+
+@pytest.fixture
+def here(monkeypatch):
+    """However busy the machine is, no work seems worth starting processes for."""
+    monkeypatch.setattr(OwnFeaturizer, "start_seconds", math.inf)
+
+
+@pytest.fixture(scope="session")
+def pool():
+    with ProcessPoolExecutor(1) as started:
+        yield started
+
+
+@pytest.fixture
+def worker(here, pool, monkeypatch):
+    """After its first two batches a build goes to one process, which serves all, like Dask's."""
+    done, usual = types.SimpleNamespace(batches=0), workers.as_finished
+
+    def as_finished(function, tasks, jobs, processes=False):
+        if not processes:
+            yield from usual(function, tasks, jobs)
+            return
+        for outcome in pool.submit(lambda: list(map(function, tasks))).result():
+            done.batches += 1
+            yield outcome
+
+    monkeypatch.setattr(OwnFeaturizer, "start_seconds", 1e-12)
+    monkeypatch.setattr(OwnFeaturizer, "batch_files", 2)
+    monkeypatch.setattr(workers, "can_start_processes", lambda jobs: jobs != 1)
+    monkeypatch.setattr(workers, "as_finished", as_finished)
+    return done

@@ -4,19 +4,21 @@ import json
 import os
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
 
 import featmill
-from tests.usercode.conftest import python, write
+from tests.usercode.conftest import cell, column, python, write
 
 LOUD = """
-    import featmill, helper
+    import os, featmill, helper
+    print("loading")
 
     @featmill.featurizer
     def loudness(audio, rate):
-        print("thinking")
+        print("thinking"), os.write(1, b"aloud")
         return {"rms": helper.GAIN * float((audio ** 2).mean() ** 0.5)}
 """
 
@@ -56,37 +58,6 @@ def test_undeclared_file_is_never_stale(recordings, capsys):
         assert "f runs uncached: it reads gain.txt" in capsys.readouterr().err
 
 
-def test_reused_workers_run_each_builds_own_code():
-    code = """
-        import os
-        def f(audio, rate):
-            import helper
-            return {"x": helper.GAIN * int(open("gain.txt").read()), "process": os.getpid()}
-    """
-    for folder, gain in [("a", 2), ("b", 3)]:
-        write(f"{folder}/own.py", code)
-        write(f"{folder}/helper.py", f"GAIN = {gain}")
-        write(f"{folder}/gain.txt", str(gain))
-    script = """
-        import os, numpy as np
-        from featmill.parallel import as_finished
-        from featmill.usercode import resolve
-
-        class Clip:
-            rate = 1
-            def signal(self): return np.ones(1)
-
-        for folder in ("a", "../b"):
-            os.chdir(folder)
-            own = resolve("own.py:f", "audio")
-            blocks = as_finished(own.compute, [[Clip()]] * 8, 2, processes=True)
-            rows = np.array([result.block for [result] in blocks]).view(float).reshape(8, 2)
-            print(set(rows[:, 0].tolist()), os.getpid() in rows[:, 1])
-    """
-    write("script.py", script)
-    assert python("script.py").stdout == "{4.0} False\n{9.0} False\n"
-
-
 def test_notebook_follows_its_cells_and_helper_files(recordings):
     pytest.importorskip("IPython")
     cells = [
@@ -95,13 +66,105 @@ def test_notebook_follows_its_cells_and_helper_files(recordings):
         "def show(): print('got', featmill.build('audio-mnist', featurizer=f).xy()[0].max())",
         "GAIN = 1; show()",
         "OFFSET = 10; show()",
-        "open('helper.py', 'w').write('GAIN = 3'); show()",
+        "open('helper.py', 'w').write('GAIN = 30'); show()",
+        "import importlib; importlib.reload(helper); show()",
         "GAIN = 0\ntry: show()\nexcept featmill.FeatmillError as error: print(error)",
     ]
     write("helper.py", "GAIN = 2")
     shell = "from IPython import InteractiveShell as S\n"
     shell += f"for cell in {cells!r}: S.instance().run_cell(cell).raise_error()"
     done = python("-c", shell, env=os.environ | {"IPYTHONDIR": "ipython"})
-    assert done.stdout.startswith("got 2.0\ngot 12.0\ngot 13.0\n")
+    assert done.stdout.startswith("got 2.0\ngot 12.0\ngot 12.0\ngot 40.0\n")
     assert "helper.GAIN / GAIN + OFFSET" in done.stdout
-    assert "uncached" not in done.stderr
+    assert done.stderr.count("uncached") == done.stderr.count("reload it") == 1
+
+
+SETS = {
+    "global": ("NAMES = set('abcdef')", "{name: 1 for name in NAMES}"),
+    "literal": ("", "{name: 1 for name in {'f', 'e', 'd', 'c', 'b', 'a'}}"),
+    "listed": ("NAMES = list(set('abcdef'))", "dict.fromkeys(NAMES, 1)"),
+    "keys": ("A = dict.fromkeys('abcdef', 1)", "{name: 1 for name in A.keys() & A.keys()}"),
+}
+
+
+def test_column_order_does_not_depend_on_the_hash_seed(images):
+    for name, (code, row) in SETS.items():
+        write(f"{name}.py", f"{code}\ndef f(image): return {row}")
+    write("written.py", "def f(image): return {'z': len(set(image.flat)), 'a': 1}")
+    script = f"""if True:
+        import featmill
+        for name in {[*SETS, "written"]}:
+            print("".join(featmill.build("images", "im", featurizer=name + ".py:f").features))
+    """
+    for seed in "12":
+        settings = {"PYTHONHASHSEED": seed, "FEATMILL_CACHE": seed}
+        printed = python("-c", script, env=os.environ | settings).stdout
+        assert printed.split() == [*["abcdef"] * len(SETS), "za"]
+
+
+def test_build_leaves_the_host_and_its_other_threads_alone(images, importable, capfd):
+    write("helper.py", "def pause(): pass")
+    write(
+        "code/own.py", "import helper\ndef f(image): return {'x': print('own') or helper.pause()}"
+    )
+    import helper
+
+    seen = []
+
+    def look():
+        seen.append((sys.modules.get("helper") is helper, os.getcwd()))
+        print("printed"), os.write(1, b"written\n")
+
+    def pause():
+        (thread := threading.Thread(target=look)).start()
+        return thread.join() or 1
+
+    helper.pause, stdout = pause, sys.stdout
+    featmill.build("images", "im", featurizer="code/own.py:f", limit=1, split="none")
+    out, err = capfd.readouterr()
+    assert set(seen) == {(True, os.getcwd())}
+    assert (set(out.split()), sys.stdout) == ({"printed", "written"}, stdout)
+    assert "own\n" in err
+
+
+POOLS = """
+    import concurrent.futures, multiprocessing, os, featmill
+    from featmill.usercode.own import OwnFeaturizer
+
+    OwnFeaturizer.start_seconds, OwnFeaturizer.batch_files = 1e-9, 2
+
+    def build(gain):
+        def f(image):
+            print(os.getpid(), file=open(f"{gain}.log", "a"))
+            return {"x": gain * image.max()}
+        table = featmill.build("images", "im", featurizer=f, jobs=2)
+        return int(table.column("x").sum()), len(set(open(f"{gain}.log"))) > 1
+
+    if __name__ == "__main__":
+        context = multiprocessing.get_context("fork" if os.name == "posix" else "spawn")
+        print(build(1))
+        with concurrent.futures.ProcessPoolExecutor(1, context) as pool:
+            print(pool.submit(build, 2).result())
+        with context.Pool(1) as pool:
+            print(pool.apply(build, [3]))
+"""
+
+
+def test_build_in_a_pools_worker_ends(images):
+    write("pools.py", POOLS)
+    printed = python("pools.py", timeout=120).stdout
+    assert printed.splitlines() == ["(55, True)", "(110, True)", "(165, False)"]
+
+
+def test_failure_in_a_worker_shows_the_users_line(images, worker):
+    write("own.py", "def f(image):\n    return {'x': 1 / float(image.max() - 9)}")
+    with pytest.raises(featmill.FeatmillError, match=r"(?s)b/8.pgm: own.py:f failed.*1 / float"):
+        column("own.py:f")
+    assert worker.batches
+
+
+def test_only_the_function_that_cannot_be_sent_stays_here(images, worker, capsys):
+    held = cell("import threading\nL = threading.Lock()\ndef f(image): return {'x': L.locked()}")
+    assert column([held, lambda image: {"y": 1}]) == ([0] * 10, 10)
+    assert worker.batches
+    assert capsys.readouterr().err.count("runs in this process only: it cannot be pickled") == 1

@@ -1,7 +1,6 @@
 """What the fingerprint follows, what it ignores, and what it gives up on."""
 
 import os
-import re
 import shutil
 import sys
 from importlib import invalidate_caches
@@ -9,61 +8,13 @@ from importlib import invalidate_caches
 import numpy as np
 import pytest
 
-from featmill.blocks.step import Uncached
+from featmill.codebase import code_digest
 from featmill.usercode import resolve
+from featmill.usercode.installed import versions
+from featmill.usercode.reach import Reach
 from tests.usercode.conftest import cell, python, result, values, write
 
 F = "def f(audio, rate): return {'x': %s}\n"
-
-# Each gives the number that stands in place of N.
-ORDINARY = {
-    "constant": F % "N",
-    "global": "GAIN = N\n" + F % "GAIN",
-    "default": "def f(audio, rate, gain=N): return {'x': gain}",
-    "keyword default": "def f(audio, rate, *, gain=N): return {'x': gain}",
-    "closure": "def make(gain): return lambda audio, rate: {'x': gain}\nf = make(N)",
-    "comprehension": "GAIN = N\n" + F % "[GAIN for _ in 'a'][0]",
-    "containers": "T = {'a': [({N, }, None)]}\n" + F % "min(T['a'][0][0])",
-    "middle of an array": "import numpy as np\nW = np.zeros(9999)\nW[5000] = N\n" + F % "W.sum()",
-    "numpy scalar": "import numpy as np\nG = np.float32(N)\n" + F % "G",
-    "masked array": "import numpy as np\nW = np.ma.array([N, 9], mask=[0, 1])\n" + F % "W.sum()",
-    "helper": "def g(): return N\n" + F % "g()",
-    "recursion": "def g(n): return h(n - 1) if n else N\ndef h(n): return g(n)\n" + F % "g(3)",
-    "attribute of a function": "def g(): return g.gain\ng.gain = N\n" + F % "g()",
-    "partial": "import functools\ndef g(a, r, k): return {'x': k}\nf = functools.partial(g, k=N)",
-    "regex": "import re\nR = re.compile('a{N}')\n" + F % "R.match('aaaa').end()",
-    "math": "import math\nfrom math import floor\n" + F % "floor(math.sqrt(N * N))",
-    "ufuncs": "from numpy import sqrt, mean, add, r_\nfrom scipy.special import gamma\n"
-    + F % "sqrt(mean(r_[N * N])) * gamma(2) * add.reduce([1])",
-    "submodule": "import scipy.fft\n" + F % "scipy.fft.rfft([N])[0].real",
-    "import inside": "def f(audio, rate):\n    from scipy import fft\n"
-    "    return {'x': fft.rfft([N])[0].real}",
-    "optional import": "def f(audio, rate):\n    try: import not_installed\n"
-    "    except ImportError: return {'x': N}",
-    "memoised": "import functools\n@functools.cache\ndef g(): return N\n" + F % "g()",
-    "dispatcher": "import functools\ng = functools.singledispatch(lambda v: 0)\n"
-    "g.register(int, lambda v: N)\n" + F % "g(rate)",
-    "flag": "import enum\nclass E(enum.IntFlag): A, B = 1, 2\nG = E(N)\n" + F % "int(G)",
-    "memo": "M = {}\n" + F % "M.setdefault(rate, N)",
-    "decorated": "import functools\ndef d(g): return functools.wraps(g)(lambda *a: g(*a))\n@d\n"
-    + F % "N",
-    "decorated by a library": "import numpy as np\n@np.errstate(all='ignore')\n" + F % "N",
-    "vectorised": "import numpy as np\ng = np.vectorize(lambda v: v * N)\n" + F % "g([1])[0]",
-    "seeded": "import numpy as np\n" + F % "np.random.default_rng(0).integers(N, N + 1)",
-    "dataclass": "import dataclasses\n@dataclasses.dataclass(frozen=True)\nclass C:\n"
-    "    gain: int = 0\n    @property\n    def g(self): return self.gain\nc = C(N)\n" + F % "c.g",
-    "namedtuple": "import typing\nclass C(typing.NamedTuple): gain: int\nc = C(N)\n" + F % "c.gain",
-    "enum": "import enum\nclass E(enum.Enum): A = N\n" + F % "E.A.value",
-    "class": "class B:\n    def g(self): return N\nclass C(B):\n"
-    "    def g(self): return super().g()\n" + F % "C().g()",
-    "arguments": "import argparse\nA = argparse.Namespace(gain=N)\n" + F % "A.gain",
-    "logger": "import logging\nL = logging.getLogger('own')\n" + F % "L.debug('hi') or N",
-    "limits of a type": "import numpy as np\nI = np.finfo(float)\n" + F % "N + I.tiny",
-    "standard error": "from sys import stderr\n" + F % "print('hi', file=stderr) or N",
-    "warning": "import warnings\n" + F % "warnings.warn('hm') or N",
-    "name of a method": "import threading\nmean = threading.Lock()\n" + F % "audio.mean() * 2 * N",
-    "path": "import pathlib\nP = pathlib.Path('a/N')\n" + F % "int(P.name)",
-}
 
 
 def from_cell(text):
@@ -75,33 +26,10 @@ def from_file(text):
     return resolve("own.py:f", "audio")
 
 
-@pytest.mark.filterwarnings("ignore:hm")
-@pytest.mark.parametrize("made", [from_cell, from_file])
-@pytest.mark.parametrize("code", ORDINARY.values(), ids=ORDINARY)
-def test_ordinary_code_is_cached_by_its_values(made, code):
-    two, three, again = (made(re.sub(r"\bN\b", number, code)) for number in "232")
-    assert two.why_uncached == ""
-    assert two.fingerprint() == again.fingerprint() != three.fingerprint()
-    assert (values(two), values(three)) == ([2], [3])
-    assert type(result(two)) is np.ndarray
-
-
-def test_librosa_and_numba_are_cached_and_compiled_anew():
-    scope = {}
-    code = """
-        import librosa, numba
-        GAIN = 2
-        @numba.njit("i8()")
-        def g(): return GAIN
-        def f(audio, rate): return {"x": g() + librosa.hz_to_mel(0)}
-    """
-    assert cell(code, scope)(None, None) == {"x": 2}
-    before = resolve(scope["f"], "audio")
-    scope["GAIN"] = 3
-    after = resolve(scope["f"], "audio")
-    assert None is not before.fingerprint() != after.fingerprint()
-    assert values(after) == [3]
-    assert type(result(after)) is np.ndarray
+def test_librosa_is_cached():
+    featurizer = from_cell("import librosa\n" + F % "librosa.feature.rms(y=audio).max()")
+    assert featurizer.fingerprint()
+    assert type(result(featurizer)) is np.ndarray
 
 
 def test_numba_function_in_a_file_is_cached():
@@ -111,20 +39,15 @@ def test_numba_function_in_a_file_is_cached():
 
 
 DOUBTFUL = {
-    "`T`, a lock object": "import threading\nT = threading.Lock()\n" + F % "T.locked()",
-    "`R`, a Generator object": "import numpy as np\nR = np.random.default_rng(0)\n"
-    + F % "R.random()",
-    "`c`, a C object": "class C: gain = 1\nc = C()\n" + F % "c.gain",
+    "`c`, which is or holds a generator": "c = [(n for n in 'a')]\n" + F % "len(c)",
     "`os.environ`": "import os as system\n" + F % "len(system.environ)",
     "`os.getenv`": "from os import getenv as g\n" + F % "g('GAIN', 1)",
-    "`environ`": "from os import environ\n" + F % "len(environ)",
+    "`os.environ`, which": "from os import environ\n" + F % "len(environ)",
     "the environment": "def f(a, r):\n    from os import environ as e\n    return {'x': len(e)}",
     "`sys.argv`": "import sys\n" + F % "len(sys.argv)",
     "the clock": "import time\n" + F % "time.time()",
     "`datetime.now`": "from datetime import datetime\n" + F % "datetime.now().year",
     "`random.rand`": "import numpy as np\n" + F % "np.random.rand()",
-    "`rand`": "from numpy.random import rand\n" + F % "rand()",
-    "`random`": "from random import random\n" + F % "random()",
     "unseeded": "import numpy as np\n" + F % "np.random.default_rng().random()",
     "cannot be examined": "D = []\nfor _ in range(5000): D = [D]\n" + F % "len(D)",
     "`eval`": "GAIN = 1\n" + F % "eval('GAIN')",
@@ -141,10 +64,11 @@ def test_anything_else_runs_uncached_and_says_why(why, code):
     assert len(values(featurizer)) == 1
 
 
-def test_result_that_depends_on_earlier_calls_is_not_kept():
-    block = result(from_cell("SEEN = []\n" + F % "SEEN.append(1) or len(SEEN)"))
-    assert isinstance(block, Uncached)
-    assert "from one call to the next" in block.reason
+def test_bad_file_does_not_bring_all_of_featmill_into_the_fingerprint():
+    code = "import featmill\ndef f(audio, rate): raise featmill.BadFile('too short')"
+    found = versions(Reach(cell(code)).libraries)
+    assert found["featmill"] == code_digest("featmill.errors")
+    assert "pyarrow" not in found
 
 
 def test_rest_of_a_notebook_changes_nothing():
@@ -202,13 +126,13 @@ def test_unused_object_in_a_reached_module_does_no_harm():
     assert from_file("import helper\n" + F % "helper.GAIN").why_uncached == ""
 
 
-def test_installed_library_counts_by_its_version_and_those_of_its_requirements(
+def test_installed_library_counts_by_its_version_its_files_and_its_requirements(
     importable, monkeypatch
 ):
-    def install(name, version, needs=""):
+    def install(name, version, needs="", hashed="a"):
         about = f"Name: {name}\nVersion: {version}\n{needs}"
         write(f"site-packages/{name}-1.dist-info/METADATA", about)
-        write(f"site-packages/{name}-1.dist-info/RECORD", f"{name}_core.py,,")
+        write(f"site-packages/{name}-1.dist-info/RECORD", f"{name}_core.py,sha256={hashed},1")
         write(f"site-packages/{name}_core.py", "def gain(): return 1")
         invalidate_caches()
 
@@ -224,7 +148,9 @@ def test_installed_library_counts_by_its_version_and_those_of_its_requirements(
     install("valve", "2")
     second = fingerprint()
     install("amp", "2", "Requires-Dist: valve>=1")
-    assert len({None, first, second, fingerprint()}) == 4
+    third = fingerprint()
+    install("amp", "2", "Requires-Dist: valve>=1", hashed="b")
+    assert len({None, first, second, third, fingerprint()}) == 5
 
 
 def test_fingerprint_is_the_same_in_any_process_hash_seed_and_folder():

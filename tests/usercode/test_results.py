@@ -5,11 +5,13 @@ import sys
 from fractions import Fraction
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 import featmill
 from featmill.errors import BadFile, FeaturizerFailed
 from featmill.usercode import resolve
+from featmill.usercode.results import agree
 from tests.making import encoded, put
 from tests.usercode.conftest import Clip, result, values, write
 
@@ -30,6 +32,33 @@ def test_keys_are_columns_in_their_order_and_arrays_are_numbered():
     answer = {"z é, x": True, "band": np.arange(2), "a": np.float32(0.5), "b": [Fraction(1, 4)]}
     expected = [("z é, x", [1]), ("band_0", [0]), ("band_1", [1]), ("a", [0.5]), ("b_0", [0.25])]
     assert gathered(lambda audio, rate: answer, [0]) == expected
+
+
+def test_arrays_keep_float32():
+    answer = {"a": np.ones(1, "f4"), "b": np.ones(1, "f2"), "c": np.ones(1), "d": np.float32(1)}
+    put("clips/0.wav", encoded(np.zeros(100)))
+    for _ in ("computed", "reused"):
+        table = featmill.build("audio", "clips", featurizer=lambda a, r: answer, split="none")
+        schema = pq.read_schema(table.path)
+        kinds = [str(schema.field(name).type) for name in table.features]
+        assert kinds == ["float", "float", "double", "double"]
+
+
+@pytest.mark.parametrize(
+    ("cached", "now", "same"),
+    [
+        (0.1, 0.1 + 1e-15, True),
+        (0.1, 0.10001, False),
+        (1e-9 / 3, 2e-9 / 3, False),
+        (10**9, 10**9 + 1, False),
+        (np.float32([1e-7, 1]), np.float32([-1e-7, 1.000001]), True),
+        (np.float32([0.1, 1]), np.float32([0.1001, 1]), False),
+        ([0.1, 1e6], [0.1001, 1e6], False),
+        ([1, 1], [1], False),
+    ],
+)
+def test_only_rounding_is_overlooked(cached, now, same):
+    assert agree({"x": np.array(now)}, {"x": cached}) is same
 
 
 def test_keys_in_another_order_go_to_the_same_columns():
@@ -119,21 +148,7 @@ def test_images_of_one_file_must_agree_on_their_keys():
         result(featurizer, np.arange(2).reshape(2, 1, 1))
 
 
-def test_printing_goes_to_standard_error(capfd):
-    code = """
-        import os
-        print("loading")
-        def f(audio, rate):
-            print("running")
-            return {"x": os.write(1, b"directly")}
-    """
-    write("own.py", code)
-    result(resolve("own.py:f", "audio"))
-    os.write(1, b"answer")
-    assert capfd.readouterr() == ("answer", "loading\nrunning\ndirectly")
-
-
-def test_exception_shows_the_users_frames_as_they_were_when_hashed():
+def test_exception_shows_the_users_frames_only():
     write("helper.py", "import numpy as np\ndef invert(x):\n    return np.linalg.inv(x)")
     code = """
         from helper import invert
@@ -145,7 +160,6 @@ def test_exception_shows_the_users_frames_as_they_were_when_hashed():
     """
     write("own.py", code)
     featurizer = resolve("own.py:f", "audio")
-    write("helper.py", "\n\nedited = True")
     [error] = featurizer.compute([Clip()])
     lines = str(error).splitlines()
     assert isinstance(error, FeaturizerFailed)

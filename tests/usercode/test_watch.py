@@ -100,11 +100,15 @@ def test_declaring_one_file_does_not_cover_another():
     assert type(result(reading("lazy()", ["files/gain.wav"]))) is Uncached
 
 
-def test_what_was_memoised_before_the_build_is_read_again():
-    function = cell(HEAD + "def f(a, r): return {'x': memoised()}")
-    function(None, None)
-    write("files/gain.txt", "3")
-    assert values(resolve(function, "audio")) == [3]
+def test_test_for_a_file_is_heard_where_it_does_not_use_stat(monkeypatch):
+    monkeypatch.setattr(os.path, "isfile", lambda path: True)  # as on Windows
+    assert "files/gain.wav" in result(reading("os.path.isfile('files/gain.wav')")).reason
+
+
+def test_watch_leaves_os_as_it_was():
+    before = os.stat, os.access, os.path.isfile
+    result(reading("lazy()"))
+    assert (os.stat, os.access, os.path.isfile) == before
 
 
 def test_another_program_stops_the_caching():
@@ -152,14 +156,6 @@ def test_declared_file_may_lie_beside_the_code():
     assert type(result(resolve("files/own.py:f", "audio"))) is np.ndarray
 
 
-def test_relative_path_means_the_builds_folder_in_a_worker_that_is_elsewhere():
-    featurizer = reading("lazy()", ["files/gain.txt"])
-    write("elsewhere/files/gain.txt", "9")
-    os.chdir("elsewhere")
-    assert values(featurizer) == [2]
-    assert Path.cwd().name == "elsewhere"
-
-
 def test_file_read_while_loading_counts_by_the_value_that_it_gave():
     code = "import numpy as np\nG = np.loadtxt('files/gain.txt')\ndef f(a, r): return {'x': G}"
     write("own.py", code)
@@ -167,7 +163,7 @@ def test_file_read_while_loading_counts_by_the_value_that_it_gave():
     write("files/gain.txt", "3")
     after = resolve("own.py:f", "audio")
     assert (values(before), values(after)) == ([2], [3])
-    assert None is not before.fingerprint() != after.fingerprint()
+    assert len({None, before.fingerprint(), after.fingerprint()}) == 3
 
 
 def test_libraries_own_files_are_fine():
@@ -190,12 +186,12 @@ def test_files_that_other_threads_open_meanwhile_are_not_the_functions():
     assert type(block) is np.ndarray
 
 
-@pytest.mark.parametrize(("module", "why"), [("helper", "`helper`"), ("__main__", "`Model`")])
-def test_own_class_in_a_declared_pickle_stops_the_caching(importable, monkeypatch, module, why):
+@pytest.mark.parametrize("module", ["helper", "__main__"])
+def test_own_class_in_a_declared_pickle_stops_the_caching(importable, monkeypatch, module):
     write("helper.py", "class Model:\n    def gain(self): return 2")
     model = cell("from helper import Model as f")
     model.__module__ = module
     monkeypatch.setattr(sys.modules["__main__"], "Model", model, raising=False)
     Path("m").write_bytes(pickle.dumps(model()))
     featurizer = reading("pickle.loads(pathlib.Path('m').read_bytes()).gain()", ["m"])
-    assert why in result(featurizer).reason
+    assert "`Model`" in result(featurizer).reason

@@ -1,0 +1,76 @@
+"""Models on the Hugging Face Hub, which are declared as hf://org/model or hf://org/model@rev."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from featmill.errors import UsageError
+
+SCHEME = "hf://"
+_SECONDS = 3
+
+
+def is_name(text: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", text))
+
+
+def revisions(model: str) -> str:
+    """The Hub's commit and the downloaded one: the function may load either.
+
+    Where only one is known it stands for both, so going offline or downloading changes nothing.
+    """
+    try:
+        from huggingface_hub import model_info
+    except ImportError:
+        raise UsageError(
+            f"depends= names {model}, which needs huggingface_hub. Install it."
+        ) from None
+    name, revision = _parts(model)
+    latest, why = None, ""
+    if not (here := _downloaded(model)) or here != revision:
+        try:
+            latest = model_info(name, revision=revision, timeout=_SECONDS).sha
+        except Exception as error:  # each of its HTTP libraries has its own
+            why = str(error).strip().partition("\n")[0]
+    if not (latest or here):
+        raise UsageError(
+            f"depends= names {model}, which is not downloaded, and the Hub does not give it "
+            f"({why}). Check the name and the connection."
+        )
+    return f"{latest or here} {here or latest}"
+
+
+def moved(model: str, was: str) -> bool:
+    """Whether another commit has been downloaded since `revisions` gave `was`."""
+    return _downloaded(model) not in (None, was.split()[1])
+
+
+def undeclared_in(path: str, declared: Iterable[str]) -> str | None:
+    """The model to whose folder in the Hub's cache a path belongs, unless that is declared."""
+    if found := re.search(r"[\\/]models--([^\\/]+)", path):
+        name = found[1].replace("--", "/")
+        return None if name in [_parts(model)[0] for model in declared] else name
+    return None
+
+
+def is_own_path(path: str) -> bool:
+    """Whether it is where the Hub's client keeps its downloads, locks and token."""
+    from huggingface_hub import constants
+
+    return path.startswith((constants.HF_HOME, constants.HF_HUB_CACHE))
+
+
+def _parts(model: str) -> tuple[str, str]:
+    name, _, revision = model.removeprefix(SCHEME).rstrip("/").partition("@")
+    return name, revision or "main"
+
+
+def _downloaded(model: str) -> str | None:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    name, revision = _parts(model)
+    folder = Path(HF_HUB_CACHE, "models--" + name.replace("/", "--"))
+    if os.path.isfile(ref := folder / "refs" / revision):
+        return ref.read_text().strip()
+    return revision if os.path.isdir(folder / "snapshots" / revision) else None
