@@ -56,6 +56,11 @@ class Step:
         """If it holds the GIL, the work that repays starting processes."""
         return 0.6
 
+    @property
+    def can_be_sent(self) -> bool:
+        """Whether it has done enough here for a worker's answers to be checked."""
+        return True
+
     def for_workers(self) -> Step:
         """What another process runs in its place. It may raise StaysHere, now or there."""
         return self

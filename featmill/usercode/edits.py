@@ -34,7 +34,8 @@ def note_sources() -> None:
 
 def is_outdated(scope: Scope) -> bool:
     """It is after an edit under a running notebook, and after Python has trusted an old .pyc."""
-    if (source := source_of(scope)) is None:
+    # IPython's autoreload keeps modules up to date without loading them again.
+    if (source := source_of(scope)) is None or "IPython.extensions.autoreload" in sys.modules:
         return False
     try:
         code, first = (_compiled(each) for each in (source, _first_source(scope) or source))

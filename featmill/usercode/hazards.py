@@ -65,12 +65,14 @@ def spelt_out(use: Use, values: dict[str, Any], code: Mentions) -> Use:
     return Use(owner, name, bare)
 
 
-def hazard(use: Use) -> str | None:
-    """What this does that makes its result unrepeatable, if anything."""
+def hazard(use: Use, names: set[str]) -> str | None:
+    """What this does that makes its result unrepeatable, if anything, in code with these names."""
     if use.name in ("environ", "environb", "getenv", "getenvb") and use.owner:
         return _ENVIRONMENT
     if use.name in _SEEDABLE:
         return CHANCE if use.called_bare else None
+    if use.owner == "torch" and use.name.startswith(("rand", "bernoulli", "multinomial")):
+        return None if "manual_seed" in names else CHANCE
     if use.owner == "secrets" or (use.owner == "random" and use.name != "Generator"):
         return CHANCE
     return _BY_OWNER.get(use.owner, {}).get(use.name)

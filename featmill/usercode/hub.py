@@ -46,12 +46,12 @@ def moved(model: str, was: str) -> bool:
     return _downloaded(model) not in (None, was.split()[1])
 
 
-def undeclared_in(path: str, declared: Iterable[str]) -> str | None:
-    """The model to whose folder in the Hub's cache a path belongs, unless that is declared."""
-    if found := re.search(r"[\\/]models--([^\\/]+)", path):
-        name = found[1].replace("--", "/")
-        return None if name in [_parts(model)[0] for model in declared] else name
-    return None
+def model_at(path: str, declared: Iterable[str]) -> str | None:
+    """The model of this name, or of this place in the Hub's cache, as it must be declared."""
+    found = re.search(r"[\\/]models--([^\\/]+)", path)
+    if not is_name(name := found[1].replace("--", "/") if found else path) and not found:
+        return None
+    return next((model for model in declared if _parts(model)[0] == name), SCHEME + name)
 
 
 def is_own_path(path: str) -> bool:

@@ -29,6 +29,7 @@ from featmill.usercode.installed import installed_name, is_own
 
 MEMO = type(functools.cache(len))
 _HEAP_TYPE = 1 << 9
+_EMPTY_CLASS = type("Empty", (), {})
 _DISPATCHER: Any = functools.singledispatch(len)
 _STATELESS = type(threading.Lock()), type(threading.RLock()), threading.Semaphore
 # Python's bookkeeping, which differs between processes or between places in a file.
@@ -55,6 +56,19 @@ def is_own_class(kind: type) -> bool:
     if kind.__module__ in ("builtins", "abc", "types"):  # as where make_dataclass was called
         return any(type(value) is FunctionType for value in vars(kind).values())
     return module is None or (is_own(vars(module)) and not is_compiled(module))
+
+
+def has_native_base(kind: type) -> bool:
+    """Whether its objects may hold more than their attributes, as a dict or an array does."""
+    bases = kind.__mro__[:-1]
+    slots = sum(len(vars(base).get("__slots__", ())) for base in bases)
+    larger = kind.__basicsize__ > _EMPTY_CLASS.__basicsize__ + 8 * slots
+    return larger or any("__new__" in vars(base) and not is_own_class(base) for base in bases)
+
+
+def is_noise(key: Any) -> bool:
+    """Wav2Vec2 and its kin draw this weight anew on each load. Only training uses it."""
+    return type(key) is str and key == "masked_spec_embed"
 
 
 def attributes(holder: Any) -> dict[str, Any]:
@@ -153,6 +167,8 @@ def reduced(value: Any) -> Any:
         if isinstance(parts, str):
             return parts
         make, arguments, state, items, pairs = (*parts, None, None, None)[:5]
+        if type(state) is dict and all(type(name) is str for name in state):
+            state = dict(sorted(state.items()))  # a copy may have its attributes in another order
         return make, arguments, state, list(items or ()), list(pairs or ())
     except Exception:
         return None

@@ -59,6 +59,10 @@ class OwnFeaturizer(Featurizer):
     def start_seconds(self) -> float:
         return 15 if self.found.libraries & _SLOW_TO_IMPORT else super().start_seconds
 
+    @property
+    def can_be_sent(self) -> bool:
+        return bool(self.caller.samples)
+
     def fingerprint(self) -> str | None:
         return None if self.found.doubt else f"{self.found.code}-{self.found.memos}"
 
@@ -75,6 +79,8 @@ class OwnFeaturizer(Featurizer):
         arguments = self.caller.form.arguments
         samples = [(next(islice(arguments(item), part, None)), row) for item, part, row in rows]
         self.asked_again.append(self.caller.repeats(samples) and not self.caller.watch.reason)
+        if self.asked_again[-1]:
+            self.caller.samples = samples[:2]
         return self.asked_again[-1]
 
     def inconstancy(self, ask: bool) -> str:

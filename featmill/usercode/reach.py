@@ -49,6 +49,8 @@ class Reach:
             self.memos = self._memo_entries()
         except Exception as error:  # an object's own hooks can raise anything
             self.doubts.append(f"it uses `{self._label}`, which cannot be examined: {error}.")
+            self.digest = _digest(list(self.variables))
+        self._seen.clear()  # it may hold a copy of each of a model's weights
 
     def attributes(self, module: ModuleType) -> dict[str, Any]:
         """What the code can get from one of the own modules."""
@@ -119,7 +121,8 @@ class Reach:
             self.uses_set |= len(value) > 1 and not self._in_library
             return kind.__name__, sorted(map(self._hash, sorted(value, key=_order)))
         if kind is dict:
-            return [(self._hash(key), self._hash(held)) for key, held in list(value.items())]
+            items = [item for item in list(value.items()) if not introspection.is_noise(item[0])]
+            return [(self._hash(key), self._hash(held)) for key, held in items]
         if kind in (np.ndarray, np.memmap):
             return "array", self._inside(introspection.of_array(value))
         if kind is CodeType:
@@ -154,21 +157,18 @@ class Reach:
         if kind is FunctionType:  # a library's decorator made it
             return self._function(value)
         self._note_depends(value, None)
-        if introspection.is_own_class(kind):
-            # A base such as dict or ndarray holds more than the attributes.
-            bases = [base for base in kind.__mro__[:-1] if not introspection.is_own_class(base)]
-            more = introspection.reduced(value) if any("__new__" in vars(b) for b in bases) else ()
-            return (
-                self._hash(kind),
-                self._named(introspection.of_instance(value)),
-                self._inside(more),
-            )
-        if (parts := introspection.reduced(value)) is None:
+        own, native = introspection.is_own_class(kind), introspection.has_native_base(kind)
+        parts = introspection.reduced(value) if native or not own else ()
+        if parts is None and native and not own:
             self.doubts.append(
                 f"it uses `{self._label}`, which is or holds a {kind.__name__} object, whose "
                 "content cannot be read. Make that in a function under functools.cache."
             )
-        return self._inside((kind, parts), kind.__module__ not in ("functools", "types"))
+        elif parts is None:  # it refuses to be pickled, as a parametrized torch module does
+            parts = introspection.of_instance(value)
+        attributes = self._named(introspection.of_instance(value)) if own else ()
+        in_library = kind.__module__ not in ("functools", "types")
+        return self._inside(kind), attributes, self._inside(parts, in_library)
 
     def _installed(self, module: str, name: str) -> Any:
         self._use_library(module)
@@ -258,7 +258,7 @@ class Reach:
             self.unwatched.append(use.name)
         if use.owner == "featmill" and (ours := getattr(sys.modules["featmill"], use.name, None)):
             self.libraries.add(getattr(ours, "__module__", f"featmill.{use.name}"))
-        if danger := hazards.hazard(use):
+        if danger := hazards.hazard(use, self.names):
             name = use.name if use.owner in ("", "?", "builtins") else f"{use.owner}.{use.name}"
             self.doubts.append(f"it uses `{name}`, which {danger}.")
 

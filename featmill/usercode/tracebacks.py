@@ -17,9 +17,9 @@ def _trim(report: traceback.TracebackException) -> None:
     frames = []
     for frame in report.stack:
         file, number = frame.filename, frame.lineno or 0
-        if not (file.startswith("<frozen") or is_installed(file)):
-            if os.path.isfile(file):  # an edit that keeps the size and time would go unnoticed
-                linecache.cache.pop(file, None)
+        if os.path.isfile(file):  # an edit that keeps the size and time would go unnoticed
+            linecache.cache.pop(file, None)
+        if not is_installed(file) and not file.startswith("<frozen") and linecache.getlines(file):
             frames.append((file, number, frame.name, linecache.getline(file, number).strip()))
     report.stack = traceback.StackSummary.from_list(frames)
     for linked in (report.__cause__, report.__context__, *(report.exceptions or ())):

@@ -88,11 +88,9 @@ class Watch:
             self.reason = self.reason or reason
 
     def _objection(self, event: str, arguments: tuple[Any, ...], by_hub: bool) -> str:
-        subject, for_model = arguments[0], by_hub and self._declared.models
-        if event in _NETWORK and by_hub and not for_model:
-            return _undeclared("loads", f"{hub.SCHEME}ORG/MODEL")
+        subject, models = arguments[0], self._declared.models
         if event in _NETWORK:
-            return "" if for_model else "it uses the network."
+            return "" if by_hub and models else "it uses the network."
         if event in _PROGRAMS:
             return "it starts another program, whose inputs cannot be seen."
         if event == _UNPICKLING:
@@ -115,10 +113,11 @@ class Watch:
         self.read.add(os.path.realpath(path))
         if self._declared.covers(path):
             return ""
-        if model := hub.undeclared_in(path, self._declared.models):
-            return _undeclared("loads", hub.SCHEME + model)
-        if by_hub and (hub.is_own_path(path) or not os.path.lexists(path)):
-            self.read.update(self._declared.models)
+        absent = by_hub and not os.path.lexists(path)  # a model's name is first tried as a folder
+        if model := hub.model_at(given if absent and hub.is_name(given) else path, models):
+            self.read.add(model)
+            return "" if model in models else _undeclared("loads", model)
+        if absent or (by_hub and hub.is_own_path(path)):
             return ""
         return _undeclared(_ON_PATHS[event], given if by_hub else _shown(path))
 

@@ -232,6 +232,12 @@ MODELS = {
         "M(torch.ones(1)).item()",
         "M.weight.data[:] = 3",
     ),
+    "torch parametrization": Case(
+        "import torch\nM = torch.nn.Linear(1, 1, bias=False)\nM.weight.data[:] = N\n"
+        "torch.nn.utils.parametrize.register_parametrization(M, 'weight', torch.nn.ReLU())",
+        "M(torch.ones(1)).item()",
+        travels=False,
+    ),
     "torch subclass": Case(
         "import torch\n"
         + _class("def forward(self): return self.w.sum()", "C(torch.nn.Module)")

@@ -68,13 +68,16 @@ def test_notebook_follows_its_cells_and_helper_files(recordings):
         "OFFSET = 10; show()",
         "open('helper.py', 'w').write('GAIN = 30'); show()",
         "import importlib; importlib.reload(helper); show()",
+        "%load_ext autoreload\n%autoreload 2",
+        "open('helper.py', 'w').write('GAIN = 400'); import os; os.utime('helper.py', (4e9, 4e9))",
+        "show()",
         "GAIN = 0\ntry: show()\nexcept featmill.FeatmillError as error: print(error)",
     ]
     write("helper.py", "GAIN = 2")
     shell = "from IPython import InteractiveShell as S\n"
     shell += f"for cell in {cells!r}: S.instance().run_cell(cell).raise_error()"
     done = python("-c", shell, env=os.environ | {"IPYTHONDIR": "ipython"})
-    assert done.stdout.startswith("got 2.0\ngot 12.0\ngot 12.0\ngot 40.0\n")
+    assert done.stdout.startswith("got 2.0\ngot 12.0\ngot 12.0\ngot 40.0\ngot 410.0\n")
     assert "helper.GAIN / GAIN + OFFSET" in done.stdout
     assert done.stderr.count("uncached") == done.stderr.count("reload it") == 1
 

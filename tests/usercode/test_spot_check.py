@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.io
 
 import featmill
 from featmill import FeatmillError
@@ -61,11 +62,12 @@ def test_new_files_cost_no_further_check(unseen, peak):
 
 
 def test_three_calls_are_enough_for_a_file_of_many_images(unseen, peak):
-    np.save(put("stack/images.npy", ""), np.arange(1, 11, dtype="u1").repeat(4).reshape(10, 2, 2))
+    stack = np.arange(1, 11, dtype="u1").repeat(28 * 28).reshape(10, 28, 28)
+    scipy.io.savemat(put("stack/train_0_img.mat", ""), {"target_img": stack})
     settle()
     for gain, calls in [(1, 12), (1, 3), (2, 15)]:
         unseen.gains[10], unseen.calls = gain, 0
-        table = featmill.build("images", "stack", featurizer=peak, split="none")
+        table = featmill.build("mat-digits", "stack", featurizer=peak, split="none")
         assert (table.column("x")[-1], unseen.calls) == (10 * gain, calls)
 
 
@@ -118,15 +120,14 @@ def test_check_leaves_the_global_random_state(unseen):
     def draws():
         return np.random.rand(), random.random()
 
-    function = cell("import numpy as np\ndef f(image): return {'x': np.unseen.act() and 1}")
-    unseen.act = lambda: 1
+    function = cell("import numpy as np\ndef f(image): return {'x': np.unseen.act()[0]}")
+    unseen.act = lambda: [1]
     column(function)
     unseen.act = draws
     np.random.seed(0), random.seed(0)
-    expected = draws()
+    expected = [draws()[0] for _ in LEVELS], draws()
     np.random.seed(0), random.seed(0)
-    assert column(function) == ([1] * 10, 0)
-    assert draws() == expected
+    assert (column(function)[0], draws()) == expected
 
 
 def test_dry_run_does_not_call_the_function(unseen, peak):
