@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench stress
+.PHONY: demo test test-usercode lint bench stress
 
 demo: $(VENV)/with-test
 	$(BIN)/python cli.py build audio-mnist --demo --mfcc 40
@@ -10,6 +10,11 @@ demo: $(VENV)/with-test
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4
+
+# For another Python, as in: make test-usercode PYTHON=python3.15 VENV=/tmp/venv315
+test-usercode: | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --no-compile --editable . hypothesis ipython pytest
+	$(BIN)/python -m pytest --quiet tests/usercode
 
 lint: $(VENV)/with-lint
 	$(BIN)/ruff check .

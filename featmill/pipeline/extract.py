@@ -97,15 +97,10 @@ def extract(
             for output in outputs:
                 _take_from_cache(hashes, decoder, output)
         for output in own:
-            if reason := output.own.inconstancy(ask=output.cached and output not in sent):
-                output.store.discard()
-                output.stop_caching(reason)
-            if output.cached:
-                made = np.flatnonzero(~output.lacking & hashes.good)
-                output.samples = spot_check.samples_of(hashes, output.spool, [made])
+            _conclude(hashes, output, ask_twice=output.cached and output not in sent)
     finally:
         for output in own:
-            output.own.finish(output.cached)
+            output.own.finish()
         for output in outputs:
             output.store.save()
         hashes.index.save()
@@ -134,9 +129,8 @@ def _take_from_cache(hashes: FileHashes, decoder: Decoder, output: Output) -> No
     output.spool.share(files[firsts >= 0], files[firsts[firsts >= 0]])
     if output.own:
         samples = spot_check.samples_of(hashes, output.spool, by_shard)
-        if not spot_check.passes(
-            output.own, samples, hashes.batch(files[:0], decoder).reader, decoder, output.store
-        ):
+        reader = hashes.batch(files[:0], decoder).reader
+        if not spot_check.passes(output.own, samples, reader, decoder, output.store):
             output.spool.typed[files] = -1
 
 
@@ -174,6 +168,16 @@ def _compute(
                     output.store.discard()
         return False
     return bool(sent.any())
+
+
+def _conclude(hashes: FileHashes, output: Output, ask_twice: bool) -> None:
+    """A user's function is asked twice only now, so that its state has moved on in row order."""
+    if reason := output.own.inconstancy(ask_twice):
+        output.store.discard()
+        output.stop_caching(reason)
+    if output.cached:
+        made = np.flatnonzero(~output.lacking & hashes.good)
+        output.samples = spot_check.samples_of(hashes, output.spool, [made])
 
 
 def _held(output: Output, hashes: FileHashes, files: np.ndarray) -> Container[bytes]:

@@ -87,7 +87,7 @@ def confirms(plan: Plan, source: Source, root: Path, answer: Record) -> bool:
         )
     finally:
         for own in plan.own_featurizers:
-            own.finish(True)
+            own.finish()
 
 
 def _store(root: Path, name: str) -> FeatureStore:

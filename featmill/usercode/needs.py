@@ -69,11 +69,15 @@ def featurizer(
     note_sources()
     if not needs:
         return function
-    if not isinstance(function, FunctionType):
-        function = functools.partial(function)
-    elif needs.keys() != {"depends"}:  # one function may be marked twice, for two rates
-        function = _twin(function)
-    setattr(function, NEEDS, getattr(function, NEEDS, {}) | needs)
+    if needs.keys() != {"depends"}:  # one function may be marked twice, as for two rates
+        if isinstance(function, FunctionType):
+            function = _twin(function)
+        elif NEEDS in getattr(function, "__dict__", ()):
+            function = functools.partial(function)
+    try:
+        setattr(function, NEEDS, getattr(function, "__dict__", {}).get(NEEDS, {}) | needs)
+    except AttributeError:  # a method, or a function written in C
+        return featurizer(functools.partial(function), **needs)
     return function
 
 
@@ -86,6 +90,7 @@ def layers(function: Any) -> list[Any]:
         elif hasattr(function, "__wrapped__"):
             function = inspect.unwrap(function)
         elif isinstance(type(function).__call__, FunctionType):
+            found.append(type(function))
             function = type(function).__call__
         else:
             return found

@@ -91,16 +91,16 @@ class OwnFeaturizer(Featurizer):
         if not ask or any(self.asked_again) or caller.repeats(caller.samples):
             return ""
         batched = ", or when the rest of its batch differs" if caller.form.batch else ""
-        return f"it answers differently when asked twice{batched}."
+        caller.watch.reason = f"it answers differently when asked twice{batched}."
+        return caller.watch.reason
 
-    def finish(self, cached: bool) -> None:
+    def finish(self) -> None:
         """Note what this build's calls have left in it."""
-        caller = self.caller
+        caller, watch = self.caller, self.caller.watch
         if caller.memory:
             with caller.modules.importable():
                 after = Reach(caller.function, self.anchors)
-            reusable = cached and not caller.watch.reason
-            caller.memory.note(after, self.found if reusable else None, bool(caller.watch.read))
+            caller.memory.note(after, None if watch.reason else self.found, bool(watch.read))
 
     def columns(self, rows: np.ndarray) -> Columns:
         return results.columns(rows)

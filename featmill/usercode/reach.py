@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec, resolve_name
 from pathlib import PurePath
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ class Reach:
         self.doubts: list[str] = []  # why the hash may not decide the results
         self.unwatched: list[str] = []  # what it uses that can open files unseen
         self.depends: list[tuple[str, str]] = []
+        self.rates: set[int] = set()  # that the functions in it ask for
         self.paths: list[str] = []
         self.libraries = {"numpy"}
         self.modules: dict[str, ModuleType] = {}  # the own ones that it holds or imports
@@ -152,11 +153,12 @@ class Reach:
             self.generators.append(value)
         elif value is os.environ:
             return self._check(Use("os", "environ", False))
+        if kind not in (FunctionType, MethodType):
+            self._note_needs(value, None)
         if (parts := introspection.stand_in(value)) is not None:
             return kind.__name__, self._hash(parts)
         if kind is FunctionType:  # a library's decorator made it
             return self._function(value)
-        self._note_depends(value, None)
         own, native = introspection.is_own_class(kind), introspection.has_native_base(kind)
         parts = introspection.reduced(value) if native or not own else ()
         if parts is None and native and not own:
@@ -201,12 +203,13 @@ class Reach:
         if (module := sys.modules.get(kind.__module__)) and is_own(vars(module)):
             self.scopes[id(vars(module))] = vars(module)
         self.classes.append(kind)
+        self._note_needs(kind, None)
         bases = self._inside((type(kind), kind.__bases__))
         return kind.__name__, bases, self._named(introspection.attributes(kind))
 
     def _function(self, function: FunctionType) -> Any:
         scope, code, outer = function.__globals__, function.__code__, self._in_library
-        self._note_depends(function, introspection.folder_of(scope))
+        self._note_needs(function, introspection.folder_of(scope))
         cells, used, imports = introspection.closure_of(function), {}, []
         self._in_library = not is_own(scope)
         if self._in_library:
@@ -232,9 +235,11 @@ class Reach:
         self._in_library = outer
         return function.__name__, self._hash(code), values, imports
 
-    def _note_depends(self, function: Any, folder: str | None) -> None:
-        paths = getattr(function, "__dict__", {}).get(NEEDS, {}).get("depends", ())
-        self.depends += [(path, folder or next(iter(self._anchors), "")) for path in paths]
+    def _note_needs(self, marked: Any, folder: str | None) -> None:
+        needs = getattr(marked, "__dict__", {}).get(NEEDS, {})
+        home = folder or next(iter(self._anchors), "")
+        self.depends += [(path, home) for path in needs.get("depends", ())]
+        self.rates |= {needs["sample_rate"]} if "sample_rate" in needs else set()
 
     def _import(self, statement: Import, package: str | None) -> Any:
         try:

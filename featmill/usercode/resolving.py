@@ -56,6 +56,13 @@ def resolve(given: Any, kind: str) -> OwnFeaturizer:
         reach = Reach(function, anchors := [home, os.getcwd()])
         declared = Declared(reach.depends)
         origin = origin_of(reach, declared, list(modules.loaded.values()), loading.read)
+    if kind == "audio" and reach.rates and "sample_rate" not in needs:
+        needs["sample_rate"], *others = sorted(reach.rates)
+        if others:
+            raise UsageError(
+                f"{title} uses functions that ask for {listed(sorted(reach.rates))} Hz. "
+                "Give it a sample_rate= of its own, or pass each of them as a featurizer."
+            )
     memory = Memory(reach, declared, [kind, needs, origin["code"]])
     found = memory.as_found() or _described(reach, declared, [kind, needs])
     caller = Caller(

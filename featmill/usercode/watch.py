@@ -25,12 +25,13 @@ _ON_PATHS = {
 _NETWORK = ("socket.connect", "socket.getaddrinfo")
 _PROGRAMS = ("subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.spawn")
 _UNPICKLING = "pickle.find_class"
+_UNSEEN_CLASS = "it unpickles `{}`, a class of yours that its code does not name. Name it there."
 _TEMPORARY = ("tempfile.mkstemp", "tempfile.mkdtemp")
 _EVENTS = {*_ON_PATHS, *_NETWORK, *_PROGRAMS, _UNPICKLING, *_TEMPORARY, "exec"}
 # These have no audit event, and are all that Python sees of soundfile's reads. On Windows, those of
 # os.path do not go through os.stat.
 _UNAUDITED = [(os, "stat"), (os, "access"), *((os.path, n) for n in ("exists", "isdir", "isfile"))]
-_HUB_CLIENTS = ("huggingface_hub", "transformers", "sentence_transformers", "timm")
+_HUB_CLIENTS = {"huggingface_hub", "transformers", "sentence_transformers", "timm"}
 # These read code, or facts about the machine, whoever calls them.
 _MACHINERY = (
     *("importlib.metadata", "zipimport"),
@@ -42,6 +43,7 @@ _MACHINERY_PREFIXES = ("importlib._bootstrap", "_frozen_importlib", *(f"{m}." fo
 _SYSTEM = ("/proc/", "/sys/", "/dev/null", "/dev/stdout", "/dev/stderr")
 
 _active: list["Watch"] = []
+_unaudited: dict[Any, Any] = {}
 _changing = threading.Lock()
 _hearing = threading.local()  # so that a watch does not hear its own look at a path
 
@@ -51,7 +53,7 @@ class Watch:
 
     def __init__(self, declared: Declared, reach: Reach) -> None:
         self.reason = ""
-        self.read: set[str] = set()  # the real paths of the files that the code opened or tested
+        self.read: set[str] = set()  # the real paths of the files that it opened, and its models
         self._declared, self._reach = declared, reach
         self._files = {code.co_filename for code in reach.code}
         self._others: set[int | None] = set()  # the threads that were there before
@@ -62,16 +64,17 @@ class Watch:
         self._others = {thread.ident for thread in threading.enumerate()}
         with _changing:
             _listen()
-            for module, name in () if _active else _UNAUDITED:
-                setattr(module, name, _audited(getattr(module, name)))
+            for place in () if _active else _UNAUDITED:
+                _unaudited[place] = getattr(*place)
+                setattr(*place, _audited(_unaudited[place]))
             _active.append(self)
         try:
             yield
         finally:
             with _changing:
                 _active.remove(self)
-                for module, name in () if _active else _UNAUDITED:
-                    setattr(module, name, getattr(module, name).__wrapped__)
+                for place in () if _active else _UNAUDITED:
+                    setattr(*place, _unaudited[place])
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Its frame marks where the user's code begins on the stack."""
@@ -83,18 +86,17 @@ class Watch:
         elif event == "open" and arguments[2] & os.O_WRONLY and not arguments[2] & os.O_EXCL:
             return  # nothing can come in through it
         elif callers := self._callers(sys._getframe(2), importing=event == "exec"):
-            by_hub = any(name.partition(".")[0] in _HUB_CLIENTS for name in callers)
-            reason = self._objection(event, arguments, by_hub)
+            reason = self._objection(event, arguments, {name.partition(".")[0] for name in callers})
             self.reason = self.reason or reason
 
-    def _objection(self, event: str, arguments: tuple[Any, ...], by_hub: bool) -> str:
-        subject, models = arguments[0], self._declared.models
+    def _objection(self, event: str, arguments: tuple[Any, ...], packages: set[str]) -> str:
+        subject, models, by_hub = arguments[0], self._declared.models, packages & _HUB_CLIENTS
         if event in _NETWORK:
             return "" if by_hub and models else "it uses the network."
         if event in _PROGRAMS:
             return "it starts another program, whose inputs cannot be seen."
         if event == _UNPICKLING:
-            return "" if self._knows(*arguments) else f"it unpickles `{arguments[1]}` unimported."
+            return "" if self._knows(*arguments) else _UNSEEN_CLASS.format(arguments[1])
         if event == "exec":
             file = getattr(subject, "co_filename", "")
             known = not file.endswith(".py") or file in self._files or is_installed(file)
@@ -102,15 +104,14 @@ class Watch:
         if isinstance(subject, int) or subject == ":memory:":
             return ""
         path = os.path.abspath(given := os.fsdecode(subject or os.curdir))
-        if (
-            path.startswith(_SYSTEM)
-            or is_installed(path)
-            or (event == "os.stat" and path in self._files)
-        ):
-            return ""  # the last, as Path(__file__).resolve() does
+        if path.startswith(_SYSTEM) or is_installed(path):
+            return ""
+        if event == "os.stat" and path in self._files:  # as Path(__file__).resolve() does
+            return ""
         if path in self._temporary or os.path.dirname(path) in self._temporary:
             return ""
-        self.read.add(os.path.realpath(path))
+        if event != "os.stat" or by_hub or "soundfile" in packages:
+            self.read.add(os.path.realpath(path))
         if self._declared.covers(path):
             return ""
         absent = by_hub and not os.path.lexists(path)  # a model's name is first tried as a folder
@@ -138,9 +139,7 @@ class Watch:
                 return [*found, module] if frame.f_locals["self"] is self else []
             if not reached:
                 found.append(module)
-                if not importing and (
-                    module in _MACHINERY or module.startswith(_MACHINERY_PREFIXES)
-                ):
+                if not importing and f"{module}.".startswith(_MACHINERY_PREFIXES):
                     return []
                 reached = code.co_name == "<module>" and is_own(frame.f_globals)
                 if code.co_filename in self._files and code in self._reach.code:

@@ -46,9 +46,26 @@ def test_each_function_gets_its_own_rate(recordings):
 
     low, high = (featmill.featurizer(sample_rate=rate)(heard) for rate in (8000, 16_000))
     wanted = {low: 8000, high: 16_000, heard: 48_000, functools.partial(low): 8000}
-    wanted |= {Model(): 4000, Model().__call__: 4000}
+    wanted |= {Model(): 4000, Model().__call__: 4000, lambda audio, rate: low(audio, rate): 8000}
     for function, rate in wanted.items():
         assert rows(function) == [[rate / 10, rate]] * 10
+
+
+def test_function_that_joins_two_rates_must_choose(recordings):
+    low, high = (featmill.featurizer(sample_rate=rate)(heard) for rate in (8000, 16_000))
+    with pytest.raises(UsageError, match="ask for 8000, 16000 Hz"):
+        rows(lambda audio, rate: low(audio, rate) | high(audio, rate))
+
+
+def test_class_can_be_marked_for_its_objects(recordings):
+    @featmill.featurizer(batch=4, sample_rate=8000, depends=["gain.txt"])
+    class Model:
+        def __call__(self, audios, rate):
+            return [{"x": rate * np.loadtxt("gain.txt")} for _ in audios]
+
+    write("gain.txt", "2")
+    assert rows(Model()) == [[16_000]] * 10
+    assert report("audio-mnist", featurizer=Model())["computed"] == 0
 
 
 def test_recording_is_resampled_once_and_not_for_the_other_featurizers():

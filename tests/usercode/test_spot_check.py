@@ -151,7 +151,7 @@ import featmill, functools, pathlib
 def read(): return int(pathlib.Path("gain.txt").read_text())
 {memo[0]}
 @featmill.featurizer(depends=["gain.txt"])
-def f(image): return {{"x": 6 / (load() - 1)}}
+def f(image): return {{"x": 6 * pathlib.Path("gain.txt").exists() / (load() - 1)}}
 """
     write("gain.txt", "1" if failed else "2")
     function = cell(code, scope := {})
@@ -177,3 +177,9 @@ def test_new_files_are_featurized_whatever_a_memo_holds():
     table = featmill.build("images", "im", featurizer=(function := cell(code)))
     function(np.full(1, 99))
     assert table.featurize("im/a/2.pgm", function).tolist() == [[6]]
+
+
+def test_new_files_are_featurized_again_after_the_first_have_filled_a_global():
+    code = "M = {}\ndef f(image): return {'x': M.setdefault('gain', 2) * image.max()}"
+    table, fresh = featmill.build("images", "im", featurizer=cell(code)), cell(code)
+    assert [table.featurize("im/a/2.pgm", fresh).item() for _ in range(2)] == [6, 6]
