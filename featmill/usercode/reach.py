@@ -49,7 +49,7 @@ class Reach:
             self.digest = _digest(self._hash(function), self._attributes())
             self.memos = self._memo_entries()
         except Exception as error:  # an object's own hooks can raise anything
-            self.doubts.append(f"it uses `{self._label}`, which cannot be examined: {error}.")
+            self.doubts.append(f"it uses `{self._label}`, which cannot be examined: {error!r}.")
             self.digest = _digest(list(self.variables))
         self._seen.clear()  # it may hold a copy of each of a model's weights
 

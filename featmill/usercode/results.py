@@ -4,6 +4,7 @@ A row is a record, with a field for each key.
 """
 
 import numbers
+import re
 import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -113,7 +114,7 @@ class Form:
             row[key] = values.ravel() if values.ndim else values
         if self.order is None:
             return row
-        return {key: row[key] for key in (*self.order, *sorted(row)) if key in row}
+        return {key: row[key] for key in _ordered(frozenset(row), self.order)}
 
     def _block(self, rows: list[Row]) -> np.ndarray | BadFile:
         if not rows:
@@ -167,6 +168,13 @@ def mismatch(who: str, own: Shapes, usual: Shapes, others: str) -> BadFile:
     key = next(key for key in own if own[key] != usual[key])
     gave, wanted = (f"an array of {s[key][0]:,}" if s[key] else "one number" for s in (own, usual))
     return BadFile(f"{who} gave {gave} for {key!r}, but {wanted} for {others}")
+
+
+@lru_cache(maxsize=16)
+def _ordered(keys: frozenset[str], first: tuple[str, ...]) -> list[str]:
+    """The rest are sorted, with `band_2` before `band_10`."""
+    rest = sorted(sorted(keys), key=lambda key: re.sub(r"\d+", lambda n: n[0].zfill(9), key))
+    return [key for key in dict.fromkeys([*first, *rest]) if key in keys]
 
 
 @lru_cache(maxsize=16)

@@ -23,7 +23,7 @@ from featmill.blocks.step import Result, StaysHere, Step
 from featmill.usercode.calling import Caller, Sample
 from featmill.usercode.declared import Declared
 from featmill.usercode.installed import installed_name, is_installed, is_own
-from featmill.usercode.introspection import MEMO, is_compiled
+from featmill.usercode.introspection import MEMO, global_generators, is_compiled
 from featmill.usercode.modules import Modules
 from featmill.usercode.output import printing_to_stderr
 from featmill.usercode.reach import Reach
@@ -142,6 +142,8 @@ class _Pickler(cloudpickle.Pickler):
             return ModuleType, (value.__name__,), self._reach.attributes(value) | place
         if type(value) is MEMO and not installed_name(value):
             return _memoised, (value.__wrapped__, value.cache_parameters())
+        if value is global_generators()[0]:  # as an estimator without a random_state holds it
+            return _numpys_generator, ()
         if type(value) is np.vectorize:  # once called, it holds a ufunc that has no name
             fresh = value.pyfunc, value.otypes, "", value.excluded, value.cache, value.signature
             return np.vectorize, fresh
@@ -150,6 +152,10 @@ class _Pickler(cloudpickle.Pickler):
 
 def _memoised(function: Any, options: dict[str, Any]) -> Any:
     return functools.lru_cache(**options)(function)
+
+
+def _numpys_generator() -> Any:
+    return global_generators()[0]
 
 
 def _this_process() -> tuple[str, int]:

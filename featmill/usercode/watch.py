@@ -37,6 +37,7 @@ _MACHINERY = (
     *("importlib.metadata", "zipimport"),
     *("warnings", "_py_warnings", "traceback", "inspect", "logging", "zoneinfo", "platform"),
     *("numba", "llvmlite", "threadpoolctl", "joblib.externals.loky.backend.context", "tempfile"),
+    *(f"featmill.{name}" for name in ("fingerprints", "kernels", "parallel", "precomputed")),
     "audioread",  # librosa.load has it look for ffmpeg, and reaches the file through soundfile
 )
 _MACHINERY_PREFIXES = ("importlib._bootstrap", "_frozen_importlib", *(f"{m}." for m in _MACHINERY))

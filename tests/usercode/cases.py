@@ -96,9 +96,7 @@ VALUES = {
     "interpolator": Case(
         "from scipy.interpolate import CubicSpline\ng = CubicSpline([0, 1], [0, N])", "g(1)"
     ),
-    "frozen distribution": Case(
-        "from scipy import stats\nD = stats.norm(N)", "D.mean()", travels=False
-    ),
+    "frozen distribution": Case("from scipy import stats\nD = stats.norm(N)", "D.mean()"),
     "numba": Case("import numba\n@numba.njit\ndef g(): return N", "g()"),
 }
 CLASSES = {
@@ -219,6 +217,10 @@ MODELS = {
     ),
     "neighbours": Case(
         "from sklearn.neighbors import KNeighborsRegressor as R\n" + LINE + "M = R(2).fit(X, y)",
+        "M.predict([[5]])[0]",
+    ),
+    "featmill's k-NN": Case(
+        "from featmill.algorithms import KNN\n" + LINE + "M = KNN(1).fit(X, y.astype(int))",
         "M.predict([[5]])[0]",
     ),
     "pipeline with own step": Case(

@@ -105,6 +105,13 @@ def test_column_order_does_not_depend_on_the_hash_seed(images):
         assert printed.split() == [*["abcdef"] * len(SETS), "za"]
 
 
+def test_numbered_keys_of_a_function_with_a_set_stay_in_order(images):
+    def f(image):
+        return {f"x{number}": len(set(image.flat)) for number in range(11)}
+
+    assert featmill.build("images", "im", featurizer=f).features == list(f(np.ones(1)))
+
+
 def test_build_leaves_the_host_and_its_other_threads_alone(images, importable, capfd):
     write("helper.py", "def pause(): pass")
     write(
