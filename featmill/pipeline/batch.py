@@ -84,7 +84,8 @@ def run(batch: Batch) -> Outcome:
                 continue
             item = decoder(content, hint)
             if large:
-                _compute(batch, [(place, key, item)], results, bad)
+                _compute(batch, [*decoded, (place, key, item)], results, bad)  # in their order
+                decoded, held = [], 0
                 if content_hash(content) != hashed:  # it was not all read at once
                     raise BadFile("it changed while it was being read; build again")
                 continue

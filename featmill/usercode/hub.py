@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -20,18 +21,14 @@ def revisions(model: str) -> str:
 
     Where only one is known it stands for both, so going offline or downloading changes nothing.
     """
-    try:
-        from huggingface_hub import model_info
-    except ImportError:
-        raise UsageError(
-            f"depends= names {model}, which needs huggingface_hub. Install it."
-        ) from None
     name, revision = _parts(model)
     latest, why = None, ""
     if not (here := _downloaded(model)) or here != revision:
         try:
+            from huggingface_hub import model_info
+
             latest = model_info(name, revision=revision, timeout=_SECONDS).sha
-        except Exception as error:  # each of its HTTP libraries has its own
+        except Exception as error:  # it may not be installed, and its HTTP libraries vary
             why = str(error).strip().partition("\n")[0]
     if not (latest or here):
         raise UsageError(
@@ -56,9 +53,8 @@ def model_at(path: str, declared: Iterable[str]) -> str | None:
 
 def is_own_path(path: str) -> bool:
     """Whether it is where the Hub's client keeps its downloads, locks and token."""
-    from huggingface_hub import constants
-
-    return path.startswith((constants.HF_HOME, constants.HF_HUB_CACHE))
+    home = getattr(sys.modules.get("huggingface_hub.constants"), "HF_HOME", _caches()[0])
+    return path.startswith((home, *_caches()))
 
 
 def _parts(model: str) -> tuple[str, str]:
@@ -66,11 +62,20 @@ def _parts(model: str) -> tuple[str, str]:
     return name, revision or "main"
 
 
-def _downloaded(model: str) -> str | None:
-    from huggingface_hub.constants import HF_HUB_CACHE
+def _caches() -> list[str]:
+    """The one that the Hub's client settled on, if it is imported, and the one that it would."""
+    home = os.path.join(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "huggingface")
+    usual = os.environ.get("HF_HUB_CACHE") or os.path.join(os.environ.get("HF_HOME", home), "hub")
+    settled = getattr(sys.modules.get("huggingface_hub.constants"), "HF_HUB_CACHE", usual)
+    return [os.path.abspath(os.path.expanduser(each)) for each in (settled, usual)]
 
+
+def _downloaded(model: str) -> str | None:
     name, revision = _parts(model)
-    folder = Path(HF_HUB_CACHE, "models--" + name.replace("/", "--"))
-    if os.path.isfile(ref := folder / "refs" / revision):
-        return ref.read_text().strip()
-    return revision if os.path.isdir(folder / "snapshots" / revision) else None
+    for cache in _caches():
+        folder = Path(cache, "models--" + name.replace("/", "--"))
+        if os.path.isfile(ref := folder / "refs" / revision):
+            return ref.read_text().strip()
+        if os.path.isdir(folder / "snapshots" / revision):
+            return revision
+    return None

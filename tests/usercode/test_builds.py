@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import featmill
+from featmill.sources import reader
+from tests.making import encoded, put
 from tests.usercode.conftest import cell, column, python, write
 
 LOUD = """
@@ -110,6 +112,14 @@ def test_numbered_keys_of_a_function_with_a_set_stay_in_order(images):
         return {f"x{number}": len(set(image.flat)) for number in range(11)}
 
     assert featmill.build("images", "im", featurizer=f).features == list(f(np.ones(1)))
+
+
+def test_streamed_file_keeps_its_place_in_the_order(recordings, here, monkeypatch):
+    monkeypatch.setattr(reader, "WHOLE_BYTES", 20_000)
+    put("data/0_04_0.wav", encoded(np.zeros(20_000)))
+    counter = cell("SEEN = []\ndef f(audio, rate): return {'x': SEEN.append(1) or len(SEEN)}")
+    table = featmill.build("audio-mnist", featurizer=counter)
+    assert table.column("x").tolist() == list(range(1, 11))
 
 
 def test_build_leaves_the_host_and_its_other_threads_alone(images, importable, capfd):

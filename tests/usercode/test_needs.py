@@ -1,6 +1,7 @@
 """What a function asks for with the decorator: a sample rate, batches, and models of the Hub."""
 
 import functools
+import sys
 import types
 
 import numpy as np
@@ -202,3 +203,13 @@ def test_undeclared_model_is_named_as_it_must_be_declared(hub, depends, capsys):
 def test_model_that_cannot_be_found_is_a_wrong_call(hub, name, words):
     with pytest.raises(UsageError, match=words):
         column(loading([name]))
+
+
+def test_downloaded_model_is_followed_without_the_hubs_client(images, monkeypatch):
+    for name in ("huggingface_hub", "huggingface_hub.constants"):
+        monkeypatch.setitem(sys.modules, name, None)
+    monkeypatch.setenv("HF_HUB_CACHE", "hub")
+    function = featmill.featurizer(depends="hf://org/model@v1")(lambda image: {"x": 1})
+    for commit, computed in [("a", 10), ("a", 0), ("b", 10)]:
+        write("hub/models--org--model/refs/v1", commit * 40)
+        assert column(function)[1] == computed
