@@ -26,11 +26,17 @@ class Caller:
     """It lasts for one build, in one process."""
 
     def __init__(
-        self, function: Any, form: Form, reach: Reach, declared: Declared, modules: Modules
+        self,
+        function: Any,
+        form: Form,
+        reach: Reach,
+        declared: Declared,
+        modules: Modules,
+        memory: Memory | None = None,
     ) -> None:
         self.function, self.form, self.modules, self.declared = function, form, modules, declared
         self.watch = Watch(declared, reach)
-        self.memory: Memory | None = None
+        self.memory = memory  # a worker has none
         self.samples: list[Sample] = []  # the first row that it computed, and the latest
         self.in_order = any(hazards.CHANCE in doubt for doubt in reach.doubts)
         self._generators = [*global_generators(), *reach.generators]

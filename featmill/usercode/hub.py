@@ -23,7 +23,7 @@ def revisions(model: str) -> str:
     """
     name, revision = _parts(model)
     latest, why = None, ""
-    if not (here := _downloaded(model)) or here != revision:
+    if (here := _downloaded(model)) != revision:  # a commit never moves
         try:
             from huggingface_hub import model_info
 

@@ -40,14 +40,7 @@ def resolve(given: Any, kind: str) -> OwnFeaturizer:
         with modules.importable(), printing_to_stderr(), loading.watching():
             function = loading.call(modules.function, path, name)
     elif callable(given):
-        inner = next((f for f in layers(given) if not isinstance(f, functools.partial)), given)
-        inner = inspect.unwrap(inner)
-        title, scope = (
-            getattr(inner, "__name__", type(inner).__name__),
-            getattr(inner, "__globals__", {}),
-        )
-        home = (is_own(scope) and folder_of(scope)) or os.getcwd()
-        function, modules = given, Modules()
+        (home, title), function, modules = _home_and_title(given), given, Modules()
     else:
         raise UsageError(f"--featurizer takes a function, or FILE.py:NAME; got {given!r}.")
     needs = {name: value for name, value in needs_of(function).items() if name != "depends"}
@@ -65,10 +58,8 @@ def resolve(given: Any, kind: str) -> OwnFeaturizer:
             )
     memory = Memory(reach, declared, [kind, needs, origin["code"]])
     found = memory.as_found() or _described(reach, declared, [kind, needs])
-    caller = Caller(
-        function, Form(title, kind, order=found.order, **needs), reach, declared, modules
-    )
-    caller.memory = memory
+    form = Form(title, kind, order=found.order, **needs)
+    caller = Caller(function, form, reach, declared, modules, memory)
     return OwnFeaturizer(title, found, origin, anchors, caller)
 
 
@@ -118,6 +109,13 @@ def _may_list_a_set(reach: Reach) -> bool:
     """A set's order differs between processes, and so does that of a list made of one."""
     files = [scope.get("__file__") for scope in reach.scopes.values()]
     return reach.uses_set or any(edits.lists_a_set(file, reach.names) for file in files)
+
+
+def _home_and_title(function: Any) -> tuple[str, str]:
+    inner = inspect.unwrap(next(f for f in layers(function) if type(f) is not functools.partial))
+    scope = getattr(inner, "__globals__", {})
+    home = (is_own(scope) and folder_of(scope)) or os.getcwd()
+    return home, str(getattr(inner, "__name__", type(inner).__name__))
 
 
 def _file_and_name(given: str) -> tuple[str, str]:
