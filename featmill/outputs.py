@@ -6,6 +6,7 @@ A file is replaced or removed only if featmill wrote it and nobody has changed i
 
 import json
 import os
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -21,36 +22,10 @@ from featmill.messages import listed
 RECORD = ".featmill-export.json"  # the hash of each file that featmill wrote beside it, by name
 OWNERS, COLUMNS = ".written by", ".columns"  # its other entries, each by the files' names
 _MARK = b"<!-- featmill %s -->\n"
-_FILE_SUFFIXES = [
-    ".arff",
-    ".bmp",
-    ".csv",
-    ".feather",
-    ".gif",
-    ".gz",
-    ".h5",
-    ".htm",
-    ".html",
-    ".jpeg",
-    ".jpg",
-    ".json",
-    ".mat",
-    ".npy",
-    ".npz",
-    ".parquet",
-    ".pdf",
-    ".pkl",
-    ".png",
-    ".svg",
-    ".tif",
-    ".tiff",
-    ".tsv",
-    ".txt",
-    ".webp",
-    ".xls",
-    ".xlsx",
-    ".zip",
-]
+_FILE_SUFFIX = re.compile(
+    r"\.(arff|bmp|csv|feather|gif|gz|h5|html?|jpe?g|json|mat|np[yz]|parquet|pdf|pkl|png|svg|tiff?"
+    r"|tsv|txt|webp|xlsx?|zip)"
+)
 
 
 @dataclass(frozen=True)
@@ -111,7 +86,7 @@ class Delivery:
             is_ours = not os.path.lexists(path) or (there and there == record.get(name))
             is_input = self.inputs.include(path, there)
             if must and is_input:
-                raise _is_an_input(path)
+                raise is_an_input(path)
             if must and not (is_ours or _is_marked(path)):
                 foreign.append(name)
             if must or (is_ours and not is_input):
@@ -133,7 +108,7 @@ class Delivery:
 def write_page(path: Path, page: bytes, inputs: Inputs, force: bool) -> None:
     """A lone HTML file, which ends in its own mark."""
     if inputs.include(path, there := _hash(path)):
-        raise _is_an_input(path)
+        raise is_an_input(path)
     is_ours = _is_marked(path) or (there and _record(path.parent).get(path.name) == there)
     if os.path.lexists(path) and not (is_ours or force):
         raise not_ours(path)
@@ -162,10 +137,10 @@ def folder_at(folder: str | os.PathLike[str], wanted: str = "a folder") -> Path:
 
 
 def names_a_file(path: Path) -> bool:
-    return path.suffix.lower() in _FILE_SUFFIXES
+    return bool(_FILE_SUFFIX.fullmatch(path.suffix.lower()))
 
 
-def _is_an_input(path: Path) -> FeatmillError:
+def is_an_input(path: Path) -> FeatmillError:
     return FeatmillError(
         f"{path} is an input, so it is not replaced, even with --force. Choose another place."
     )

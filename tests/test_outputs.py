@@ -120,3 +120,12 @@ def test_name_whose_suffix_would_mislead_is_a_wrong_call(words):
     Image.new("RGB", (2, 2)).save("picture.png")
     assert invoke(*words.split()).exit_code == 2
     assert not Path(words.split()[-1]).exists()
+
+
+def test_build_never_copies_its_table_onto_its_source():
+    put("rows", "a,label\n" + "".join(f"{n * n},{n % 2}\n" for n in range(20)))
+    os.symlink("rows", "rows.csv")
+    before = files()
+    refused = invoke("build", "csv", "rows.csv", "-o", "rows", "--force")
+    assert (refused.exit_code, files()) == (1, before)
+    assert "is an input" in refused.stderr

@@ -59,9 +59,12 @@ def run(dataset: Any, place: Any, options: Mapping[str, Any], only_news: bool = 
 
         redeemed = redeemed if confirms(wanted, source, root, redeemed) else None
     answer = redeemed or _work(wanted, source, root, execution, receipt)
+    tables, inputs = answer["tables"], [source.location, *wanted.dataset.outside_files()]
     report = {
-        "tables": list(map(str, execution.delivered(root / "tables", answer["tables"]))),
-        "rows": max(table["rows"] for table in answer["tables"]),
+        "tables": list(map(str, execution.delivered(root / "tables", tables, inputs))),
+        "rows": max(table["rows"] for table in tables),
+        "features": max(table["features"] for table in tables),
+        "caveats": list(dict.fromkeys(each for table in tables for each in table["caveats"])),
         "computed": (computed := 0 if redeemed else answer["computed"]),
         "reused": answer["files"] - computed,
         "skipped": answer["skipped"],
@@ -77,7 +80,7 @@ def run(dataset: Any, place: Any, options: Mapping[str, Any], only_news: bool = 
             "stores": answer["stores"],
             **_origin(wanted, each, source),
         }
-        for each, table in zip(wanted.variants.values(), answer["tables"], strict=True)
+        for each, table in zip(wanted.variants.values(), tables, strict=True)
     ]
     paths = map(Path, report["tables"])
     return Built(dict(zip(wanted.variants, paths, strict=True)), report, records)
@@ -146,7 +149,7 @@ def _origin(wanted: Plan, variant: Variant, source: Source) -> Record:
         "signature": source.signature,
         "kind": wanted.dataset.kind,
         "own_dataset": not is_ours(type(wanted.dataset)),
-        "meta": next(iter(wanted.dataset.outside_files()), None),
+        "meta": list(wanted.dataset.outside_files()),
         "asked": {name: recipe[name] for name in wanted.chosen(variant)},
         "origins": [each.origin for each in wanted.own_featurizers],
     }

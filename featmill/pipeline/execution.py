@@ -8,7 +8,7 @@ from typing import Any
 from featmill.errors import UsageError
 from featmill.messages import counted
 from featmill.options import option, path_text, switch, text, whole
-from featmill.outputs import names_a_file, not_ours
+from featmill.outputs import Inputs, is_an_input, names_a_file, not_ours
 from featmill.tablefile import seal
 
 
@@ -23,7 +23,6 @@ class Execution:
     jobs: int | None = option(None, whole(1, 4096), "N", "Cores to use. Default: all.")
     scheduler: str | None = option(None, text, "ADDRESS", "Compute on this Dask cluster.")
     dry_run: bool = switch("Say what would be computed, and why.")
-
     force: bool = switch("Let -o replace a file that featmill did not write, or that has changed.")
 
     def __post_init__(self) -> None:
@@ -44,7 +43,9 @@ class Execution:
         elif path.exists() or names_a_file(path):
             raise UsageError(f"-o {path} must be a folder, to hold {counted(tables, 'table')}.")
 
-    def delivered(self, folder: Path, tables: list[dict[str, Any]]) -> list[Path]:
+    def delivered(
+        self, folder: Path, tables: list[dict[str, Any]], inputs: list[str]
+    ) -> list[Path]:
         """The paths of the cache's tables in `folder`, or with -o those of their copies."""
         if not self.output:
             return [folder / table["name"] for table in tables]
@@ -52,6 +53,8 @@ class Execution:
         inside = target.is_dir() or self._is_folder(len(tables))
         copies = [target / table["name_of_copy"] if inside else target for table in tables]
         for copy in copies:
+            if Inputs([Path(each) for each in inputs if each]).include(copy, None):
+                raise is_an_input(copy)
             self._check_replaceable(copy)
         for table, copy in zip(tables, copies, strict=True):
             seal.copy(folder / table["name"], copy, table["hash"])

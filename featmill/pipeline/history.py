@@ -13,9 +13,11 @@ from featmill.options import combinations, options_of, parsed
 from featmill.pipeline import builder
 from featmill.pipeline.naming import names_apart
 from featmill.pipeline.plan import settings_of, with_preset
-from featmill.pipeline.recipes import options_in
+from featmill.pipeline.recipes import as_list, differences, options_in
 from featmill.sources.listing import source_at
 from featmill.tablefile.seal import hash_at
+
+_SPLIT_OPTIONS = ("split", "fractions", "fold", "seed", "keep_split")
 
 
 def builds_here(name: str, root: Path) -> list[Record]:
@@ -54,14 +56,25 @@ def restore(path: Path) -> bool:
 
 def _mention_others(builds: list[Record], root: Path, opened: list[Path]) -> None:
     there = {path: b for b in builds if (path := root / "tables" / b["table"]).exists()}
+    for current in [there[path] for path in opened if path in there]:
+        there = {path: b for path, b in there.items() if not _is_replaced(b, current)}
     names = dict(zip(there, names_apart(list(there.values())), strict=True))
     if others := [name for path, name in names.items() if path not in opened]:
         ours = listed(names[path] for path in opened if path in names)
         say(
             f"This is {ours}. {counted(len(others), 'other table')} of that name "
-            f"{'were' if others[1:] else 'was'} built here: {listed(others, 5)}. "
+            f"{'were' if others[1:] else 'was'} built here: {listed(others, 3)}. "
             "The options of `build` choose among them."
         )
+
+
+def _is_replaced(build: Record, by: Record) -> bool:
+    """Whether it is the same table from an earlier release, or from before a kept split grew."""
+    unlike = differences(build["recipe"], by["recipe"])
+    if all(unlike.get("keep_split", [None])):
+        del unlike["keep_split"]
+    same = build["source"] == by["source"] and not unlike and not _needs_code(build, {})
+    return same and build is not by
 
 
 def _table_with(builds: list[Record], root: Path, options: dict[str, Any]) -> Path:
@@ -88,7 +101,15 @@ def _table_with(builds: list[Record], root: Path, options: dict[str, Any]) -> Pa
 
 def _build_again(build: Record, root: Path, options: dict[str, Any]) -> builder.Built:
     recipe = build["recipe"]
-    keywords = options_in(build["asked"]) | {"meta": build["meta"], **options, "cache_dir": root}
+    keywords = options_in(build["asked"]) | {"meta": build["meta"] or None}
+    if recipe.get("keep_split") and options.keys().isdisjoint(_SPLIT_OPTIONS):
+        keywords["keep_split"] = kept = root / "tables" / build["table"]
+        if not hash_at(kept):
+            raise FeatmillError(
+                f"The last {recipe['dataset']} table kept another's split, and is gone or damaged. "
+                "Build it again with --keep-split."
+            )
+    keywords |= {**options, "cache_dir": root}
     source = None if recipe.get("demo") else build["source"] or None
     return builder.run(recipe["dataset"], source, keywords, only_news=True)
 
@@ -103,7 +124,7 @@ def _needs_code(build: Record, options: dict[str, Any]) -> bool:
 def _check_unchanged(build: Record, path: Path, is_wanted: bool) -> None:
     if not os.path.exists(build["source"]):
         raise NoData
-    source = source_at(build["source"], _like(build)().wants, list(filter(None, [build["meta"]])))
+    source = source_at(build["source"], _like(build)().wants, as_list(build["meta"]))
     from featmill.usercode import changed_in
 
     changed = next(filter(None, map(changed_in, build.get("origins", ()))), None)

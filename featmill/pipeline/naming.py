@@ -9,6 +9,7 @@ from typing import Any
 
 from featmill.fingerprints import digest
 from featmill.pipeline.plan import FEATURIZERS
+from featmill.pipeline.recipes import differences
 
 Info = Mapping[str, Any]
 
@@ -47,7 +48,8 @@ def is_our_name(file_name: str, info: Info) -> bool:
 def names_apart(infos: Sequence[Info]) -> list[str]:
     """The options that differ, such as `mfcc13-segments`; if none does, all the chosen ones."""
     chosen = dict.fromkeys(["dataset", *(name for info in infos for name in _chosen(info))])
-    differing = [n for n in chosen if len({repr(info["recipe"].get(n)) for info in infos}) > 1]
+    unlike = {name for info in infos for name in differences(infos[0]["recipe"], info["recipe"])}
+    differing = [name for name in chosen if name in unlike]
     if not differing:
         return [
             "-".join(_words(info, ["dataset", *info.get("chosen", _FEATURIZERS)])) for info in infos

@@ -55,9 +55,9 @@ def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str
         n for n in {**first, **second} if n not in ("speaker", "task") or n in first.keys() & second
     ]
     pairs = {name: [first.get(name), second.get(name)] for name in names}
-    return {name: pair for name, pair in pairs.items() if _listed(pair[0]) != _listed(pair[1])}
+    return {name: pair for name, pair in pairs.items() if as_list(pair[0]) != as_list(pair[1])}
 
 
-def _listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     """Format 1 has one value, or null, for some options that now take several."""
     return [] if value is None else value if isinstance(value, list) else [value]

@@ -1,6 +1,7 @@
 """What belongs together stays together by default, and what cannot be helped is said."""
 
 import io
+import json
 import re
 import shlex
 import struct
@@ -299,3 +300,11 @@ def test_caveat_is_in_the_table_and_beside_every_score(words):
 
 def test_clean_split_has_no_caveat():
     assert featmill.build("audio-mnist", spoken_digits(speakers=15)).info["caveats"] == []
+
+
+def test_build_reports_its_features_and_caveats_from_a_receipt_too():
+    arguments = "build", "audio-mnist", spoken_digits(), "--split", "random", "--mfcc", "13"
+    for _ in range(3):
+        report = json.loads(invoke(*arguments, "--json").stdout)
+        assert report["features"] == 13
+        assert report["caveats"] == featmill.load("audio-mnist").info["caveats"] != []
