@@ -23,8 +23,8 @@ RECORD = ".featmill-export.json"  # the hash of each file that featmill wrote be
 OWNERS, COLUMNS = ".written by", ".columns"  # its other entries, each by the files' names
 _MARK = b"<!-- featmill %s -->\n"
 _FILE_SUFFIX = re.compile(
-    r"\.(arff|bmp|csv|feather|gif|gz|h5|html?|jpe?g|json|mat|np[yz]|parquet|pdf|pkl|png|svg|tiff?"
-    r"|tsv|txt|webp|xlsx?|zip)"
+    r"\.(arff|bmp|csv|docx|feather|gif|gz|h5|html?|jpe?g|json|mat|md|np[yz]|parquet|pdf|pkl|png"
+    r"|svg|tiff?|tsv|txt|webp|xlsx?|zip)"
 )
 
 

@@ -119,14 +119,11 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
             if label in names:
                 raise UsageError(f"--columns: {label} is the label, so it cannot be a feature too.")
             return names
-        others = {
-            label,
-            "label",
-            "id",
-            "split",
-            "fold",
-            *self._groups(),
-            *speaker_fields(cells.names),
+        others = {label, "label", "id", "split", *self._groups()}
+        others |= {
+            name
+            for name in ("fold", *speaker_fields(cells.names))
+            if name in cells.names and not cells.is_quantity(name, fractional=True)
         }
         names = self.usual_features(cells, [name for name in cells.names if name not in others])
         if not names:
@@ -156,14 +153,14 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         return {plain_name(name) for name in (*self.group, self.speaker or "")}
 
     def _keys(self, cells: Cells, names: list[str]) -> np.ndarray:
-        """By the first column that is named as an id and tells all rows apart, or else by all."""
-        from featmill.formats.tables.identifiers import is_named_as_id
+        """By the first id that tells all rows apart, or else by all but the rows' numbers."""
+        from featmill.formats.tables.identifiers import is_id, is_numbering
         from featmill.splits.units import repeated
 
         for name in names:
-            if is_named_as_id(cells.title(name)) and not len(repeated(keys := cells.keys([name]))):
+            if is_id(cells, name) and not len(repeated(keys := cells.keys([name]))):
                 return keys
-        return cells.keys(names)
+        return cells.keys([name for name in names if not is_numbering(cells, name)] or names)
 
     def _cells(self, files: list[str], parts: Blocks) -> Cells:
         from featmill.formats.tables.cells import Cells
@@ -192,7 +189,10 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
     def _field(self, cells: Cells, name: str, is_label: bool) -> Any:
         from featmill.arrow import to_numpy
 
-        numeric = is_label and self.all_numeric and cells.numbers(name).mostly
+        numbers = cells.numbers(name)
+        has_slips = is_label and 0 < numbers.wrong.sum() <= 1 + len(numbers.wrong) / 50
+        numeric = is_label and numbers.mostly and self.all_numeric
+        numeric = numeric or (has_slips and cells.is_quantity(name))
         if (column := self.as_text(cells, name)) is None:
             column = cells.field(name, numeric)
         if is_label and column.null_count:

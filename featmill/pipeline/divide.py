@@ -117,6 +117,7 @@ def _kept(split: Split, table: TableFile) -> np.ndarray:
     """The split in which the table has each row, or else its speaker or group; -1 if it is new."""
     earlier = Placed.of(table)
     places = matched(split.rows.ids, split.keys, earlier)
+    _check_same_rows(split, table, places)
     kept = np.where(places < 0, -1, earlier.splits[places])
     if gone := [row["id"] for row in table.info["removed"] if row["reason"].startswith(OUTLIER)]:
         outliers = Placed(from_list(gone), None, np.zeros(len(gone), np.int64))
@@ -136,3 +137,19 @@ def _kept(split: Split, table: TableFile) -> np.ndarray:
             f"{earlier.ids[0].as_py()}, and these like {split.rows.ids[0].as_py()}."
         )
     return kept
+
+
+def _check_same_rows(split: Split, table: TableFile, places: np.ndarray) -> None:
+    """Rows of a CSV that gained a column go by their lines, unless it was also sorted."""
+    is_comparable = split.label and split.label == table.info["recipe"]["label"]
+    if table.info["kind"] != "table" or not is_comparable or (places < 0).all():
+        return
+    old, new = codes(table.column("label"))[0][places[places >= 0]], split.classes[places >= 0]
+    pairs, sizes = np.unique(old * (new.max() + 1) + new, return_counts=True)
+    agreeing = np.zeros(old.max() + 1, np.int64)  # a class may have been renamed
+    np.maximum.at(agreeing, pairs // (new.max() + 1), sizes)
+    if (unlike := len(old) - agreeing.sum()) > len(old) / 5:
+        raise FeatmillError(
+            f"--keep-split: {unlike:,} of {counted(len(old), 'row')} have another label in "
+            f"{table.path}, so they cannot be the same rows. Put them back in their old order."
+        )

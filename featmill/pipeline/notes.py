@@ -73,7 +73,7 @@ def unknown_speakers(
     """Notes and caveats on files of which nothing tells which belong together."""
     dataset, splitting, rows = split.plan.dataset, split.plan.splitting, split.rows
     is_known = split.groups or splitting.speaker_field or speaker_fields(rows.fields)
-    if is_known or not whole_files or splitting.keep_split:
+    if is_known or not whole_files:
         return [], []
     starts = np.linspace(0, max(len(rows) - _STRETCH_ROWS, 0), _STRETCHES).astype(int)
     some = np.unique((starts[:, None] + np.arange(_STRETCH_ROWS)).clip(max=len(rows) - 1))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from featmill.arrow import Fields, is_numeric, to_numpy
 from featmill.datasets.catalog import Catalog
@@ -43,7 +44,7 @@ def splitting_of(plan: Plan, catalog: Catalog, fields: Fields, label: str | None
     speaker = _speaker(asked, fields, label)
     split = asked.split or ("official" if asked.fold is not None else plan.dataset.defaults.split)
     split = split or ("source" if "split" in fields else None)
-    may_fold = split in (None, "official") and "fold" in fields and label != "fold"
+    may_fold = split in (None, "official") and label != "fold" and _has_folds(fields)
     folds = numbered_folds(fields["fold"])[1] if may_fold else []
     split = split or ("official" if folds[1:] else "speaker" if speaker else "random")
     _check(
@@ -68,8 +69,8 @@ def groups_of(splitting: Splitting, fields: Fields) -> list[str]:
     groups = set(splitting.group)
     if splitting.speaker_field and splitting.split != "random":
         groups.add(splitting.speaker_field)
-    if splitting.split == "official" and "fold" in fields:
-        groups.add("fold")
+    if splitting.split == "official" and "fold" in fields and numbered_folds(fields["fold"])[1][2:]:
+        groups.add("fold")  # of two, the one that trains must be divided to choose k
     return sorted(groups)
 
 
@@ -92,6 +93,11 @@ def usable(
     if not left.any():
         raise FeatmillError(f"No row is left: {listed(unusable) or 'the data has none'}.")
     return np.flatnonzero(left), unusable
+
+
+def _has_folds(fields: Fields) -> bool:
+    """Fractions under that name are a fold change."""
+    return "fold" in fields and not pa.types.is_floating(fields["fold"].type)
 
 
 def _speaker(asked: Splitting, fields: Fields, label: str | None) -> str | None:

@@ -57,19 +57,26 @@ def _parts(stems: list[str]) -> Iterator[Part]:
     for separator in _SEPARATORS:
         names = [stem.split(separator) for stem in stems]
         lengths = np.array(list(map(len, names)))
+        bare = {name[0] for name in names if len(name) == 1}
+        first, last = (sum(name[end] in bare for name in names) for end in (0, -1))
+        if last > first:  # copies such as flip_12 of an original 12
+            yield _part(f"[*{separator}]{{}}", [name[-1] for name in names], is_last=False)
+            continue
         for place in range(min(lengths.max(), _MOST_PARTS) if lengths.max() > 1 else 0):
             if np.mean(lengths > place) < _NEARLY_ALL:
                 break
-            values = [name[place] if place < len(name) else "" for name in names]
             followed = lengths > place + 1
             rest = f"{separator}*" if followed.all() or separator == "." else f"[{separator}*]"
             is_last = not followed.any()
-            pattern = (
-                f"*{separator}" * place + "{}" + ("" if is_last and separator != "." else rest)
-            )
-            lettered = sum(bool(re.search(r"[^\W\d]", value)) for value in set(values))
-            numbers = np.unique(values, return_inverse=True)[1]
-            yield Part(pattern, values, numbers, is_last, 2 * lettered > numbers.max() + 1)
+            rest = "" if is_last and separator != "." else rest
+            values = [name[place] if place < len(name) else "" for name in names]
+            yield _part(f"*{separator}" * place + "{}" + rest, values, is_last)
+
+
+def _part(pattern: str, values: list[str], is_last: bool) -> Part:
+    lettered = sum(bool(re.search(r"[^\W\d]", value)) for value in set(values))
+    numbers = np.unique(values, return_inverse=True)[1]
+    return Part(pattern, values, numbers, is_last, 2 * lettered > numbers.max() + 1)
 
 
 def _pairs(part: Part, classes: np.ndarray) -> int:

@@ -199,6 +199,12 @@ def test_same_pixels_are_duplicates_in_any_format_but_not_in_other_colours_or_si
     [
         ("PassengerId", lambda n: n * 7, False),
         ("sample_ID", lambda n: n * 7, False),
+        ("USERID", lambda n: n * 7, False),
+        ("Sample No", lambda n: n * 7, False),
+        ("No", lambda n: n + (n > 9), False),
+        ("hour", lambda n: n % 24, True),
+        ("fold", lambda n: n / 7, True),
+        ("client", lambda n: n / 7, True),
         ("number", lambda n: n + 1, False),
         ("ticket", lambda n: f"PC {n}" if n % 4 == 0 else n * 7, False),
         ("humid", lambda n: n * 7, True),
@@ -240,12 +246,14 @@ def test_ids_are_no_features_unless_named(title, cell, is_feature, capsys):
             5,
         ),
         ([f"{'ab'[n % 2]}/x{n}{how}" for n in range(12) for how in ("", "_fast", "_noisy")], 12),
+        ([f"{'ab'[n % 2]}/{how}{n}" for n in range(12) for how in ("", "aug_", "flip_")], 12),
     ],
-    ids=["a voice", "a song in pieces", "augmented copies"],
+    ids=["a voice", "a song in pieces", "augmented copies", "with a prefix"],
 )
 def test_part_of_the_names_that_recurs_gets_a_pattern_that_works(names, kept):
     table = featmill.build("audio", clips(f"{name}.wav" for name in names))
     (caveat,) = [each for each in table.info["caveats"] if "--pattern" in each]
+    assert caveat in featmill.build("audio", "in", keep_split=table).info["caveats"]
     (pattern,) = shlex.split(caveat.partition("--pattern")[2])
     mended = featmill.build("audio", "in", pattern=pattern)
     assert mended.column("label").tolist() == table.column("label").tolist()

@@ -107,7 +107,7 @@ class Folders(ClassFolders, Encoding):
 
     def catalog(self, source: Source) -> Catalog:
         catalog = super().catalog(source)
-        if "label" in catalog.fields and not self.meta:
+        if "label" in catalog.fields and self.label in (None, "label") and not self.meta:
             labels = catalog.fields["label"].drop_null().unique().to_pylist()
             catalog.notes.append(f"Labels from the paths: {listed(sorted(labels))}.")
         if self.meta:

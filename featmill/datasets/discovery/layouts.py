@@ -78,11 +78,11 @@ def by_pattern(paths: list[str], pattern: str) -> Layout:
 def compiled(pattern: str) -> re.Pattern[str]:
     """A `{field}` or `*` stands for text within one name, and `**/` for any folders.
 
-    `[_*]` is `_*` or nothing.
+    `[_*]` is `_*` or nothing, and `[*_]` likewise.
     """
     parts: list[str] = []
     for place, part in enumerate(
-        re.split(r"(\{[^{}]*\}|\*\*/|\[[-_. ]\*\]|\*)", pattern.lstrip("/"))
+        re.split(r"(\{[^{}]*\}|\*\*/|\[[-_. ]\*\]|\[\*[-_. ]\]|\*)", pattern.lstrip("/"))
     ):
         name = part.strip("{}")
         if place % 2 == 0 and not set(part) & set("{}"):
@@ -90,7 +90,7 @@ def compiled(pattern: str) -> re.Pattern[str]:
         elif part in ("*", "{}", "**/"):
             parts.append("(?:[^/]+/)*" if part == "**/" else "[^/]*?")
         elif part.startswith("[") and place % 2:
-            parts.append(f"(?:{re.escape(part[1])}[^/]*?)?")
+            parts.append(f"(?:{re.escape(part[1:-1])})?".replace(r"\*", "[^/]*"))
         elif place % 2 and name.isidentifier():
             again = any(each.startswith(f"(?P<{name}>") for each in parts)
             parts.append(f"(?P={name})" if again else f"(?P<{name}>[^/]+?)")

@@ -83,6 +83,14 @@ class Cells:
         is_scale = words >= max(5, sum(self.counts) / 10) and len(self.text(name).unique()) <= 12
         return numbers.mostly and not is_scale
 
+    def is_quantity(self, name: str, fractional: bool = False) -> bool:
+        """Whether it has too many numbers to be names; with `fractional`, not all whole."""
+        values = self.numbers(name).values
+        values = values[~np.isnan(values)]
+        if fractional and not (values % 1).any():
+            return False
+        return len(np.unique(values)) > max(20, sum(self.counts) / 10)
+
     def feature(self, name: str, numeric: bool, may_be_missing: bool) -> np.ndarray | pa.Array:
         """float64 if `numeric` or if most cells are numbers, and otherwise text."""
         numbers = self.numbers(name)
