@@ -99,7 +99,8 @@ class FeatureStore:
                     path.unlink()
 
     def _is_full(self) -> bool:
-        return sum(len(blocks.data) for _, blocks in self._unsaved) > _FULL_BYTES
+        """The keys count too, since they outweigh a decoder's blocks."""
+        return sum(keys.nbytes + len(blocks.data) for keys, blocks in self._unsaved) > _FULL_BYTES
 
     @cached_property
     def _halves(self) -> np.ndarray:
