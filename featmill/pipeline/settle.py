@@ -13,9 +13,7 @@ from featmill.options import field_named
 from featmill.pipeline.plan import Plan
 from featmill.splits.folds import numbered_folds
 from featmill.splits.speakers import speaker_fields
-from featmill.splits.splitting import USUAL_FRACTIONS, Splitting
-
-_MOST_CLASSES = 20  # numbers with more values, in over a tenth of the rows, are a quantity
+from featmill.splits.splitting import USUAL_FRACTIONS, Splitting, too_many_for_classes
 
 
 def task_of(plan: Plan, catalog: Catalog, fields: Fields, label: str | None) -> str | None:
@@ -34,7 +32,7 @@ def task_of(plan: Plan, catalog: Catalog, fields: Fields, label: str | None) -> 
     ):
         return "classification"
     values = len(column.drop_null().unique())
-    is_quantity = values > max(_MOST_CLASSES, (len(column) - column.null_count) / 10)
+    is_quantity = too_many_for_classes(values, len(column) - column.null_count)
     return "regression" if is_quantity else "classification"
 
 

@@ -93,6 +93,11 @@ class Splitting(Grouping):
         return None if self.speaker == "none" else self.speaker
 
 
+def too_many_for_classes(values: int, rows: int) -> bool:
+    """Whether this many different numbers among so many rows are a quantity."""
+    return values > max(20, rows / 10)
+
+
 def summary(recipe: Mapping[str, Any], counts: Sequence[int]) -> str:
     """`Split by speaker: 2,000 training, 500 development, 500 testing rows.`"""
     parts = ", ".join(f"{count:,} {name}" for name, count in zip(SPLITS, counts, strict=True))

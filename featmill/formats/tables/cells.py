@@ -17,6 +17,7 @@ from featmill.messages import listed
 from featmill.options import plain_name
 from featmill.parallel import as_finished
 from featmill.splits.keys import column_keys
+from featmill.splits.splitting import too_many_for_classes
 from featmill.splits.units import repeated
 
 Named = dict[str, int]  # a sheet's columns, by name
@@ -89,7 +90,7 @@ class Cells:
         values = values[~np.isnan(values)]
         if fractional and not (values % 1).any():
             return False
-        return len(np.unique(values)) > max(20, sum(self.counts) / 10)
+        return too_many_for_classes(len(np.unique(values)), sum(self.counts))
 
     def feature(self, name: str, numeric: bool, may_be_missing: bool) -> np.ndarray | pa.Array:
         """float64 if `numeric` or if most cells are numbers, and otherwise text."""
