@@ -10,6 +10,8 @@ from featmill.blocks.step import Step
 from featmill.errors import BadFile
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from featmill.blocks.packed import Blocks
 
 
@@ -35,6 +37,10 @@ class Decoder(Step):
     def mismatched(self, parts: Blocks) -> dict[int, BadFile]:
         """The files that cannot be in one table with the others, by position."""
         return {}
+
+    def notes(self, parts: Blocks, ids: pa.Array) -> list[str]:
+        """What a build says of how these files were read, from their blocks and their ids."""
+        return []
 
 
 def check_is_data(head: bytes) -> None:

@@ -123,9 +123,9 @@ def without_bad_files(hashes: FileHashes, remarks: Remarks) -> np.ndarray:
 
 
 def rows_of(plan: Plan, extracted: Extracted, remarks: Remarks) -> Rows:
-    parts = extracted.parts(plan.dataset.decoder())
+    parts = extracted.parts(decoder := plan.dataset.decoder())
     rows = plan.dataset.rows(extracted.catalog, extracted.hashes, parts)
-    remarks.notes += rows.notes
+    remarks.notes += [*decoder.notes(parts, extracted.catalog.ids), *rows.notes]
     remarks.bad_rows += rows.bad
     return rows
 

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from typing import Protocol
+from typing import Any, Protocol
 
 from featmill.errors import BadFile
 from featmill.sources.content import WHOLE_BYTES, Content, LargeFile, too_large, unreadable
@@ -18,6 +18,9 @@ class Reader(Protocol):
     def read(self, path: str, most: int, streams: bool = False) -> tuple[Content, bytes]:
         """A file's content, if it has at most `most` bytes, and its trusted stamp."""
 
+    def head(self, path: str, size: int) -> tuple[bytes, bytes]:
+        """Its first `size` bytes, and its trusted stamp."""
+
 
 class FolderReader:
     def __init__(self, root: str) -> None:
@@ -25,6 +28,12 @@ class FolderReader:
         self._prefix = root and os.path.join(root, "")
 
     def read(self, path: str, most: int, streams: bool = False) -> tuple[Content, bytes]:
+        return self._read(path, most, streams, False)
+
+    def head(self, path: str, size: int) -> tuple[bytes, bytes]:
+        return self._read(path, size, False, True)
+
+    def _read(self, path: str, most: int, streams: bool, cut: bool) -> tuple[Any, bytes]:
         try:
             descriptor = os.open(self._prefix + path, _OPEN)
             try:
@@ -33,7 +42,9 @@ class FolderReader:
                 if not stat.S_ISREG(status.st_mode):
                     raise BadFile("not a regular file")
                 if size > most:
-                    raise too_large(size, most)
+                    if not cut:
+                        raise too_large(size, most)
+                    size = most
                 if streams and size > WHOLE_BYTES:
                     return LargeFile(os.fdopen(os.dup(descriptor), "rb"), size), stamp
                 data = os.read(descriptor, size)
@@ -44,5 +55,6 @@ class FolderReader:
                 os.close(descriptor)
         except OSError as error:
             if isinstance(error, FileNotFoundError) and os.path.islink(self._prefix + path):
-                raise BadFile("a dangling link: its target does not exist") from None
+                target = os.readlink(self._prefix + path)
+                raise BadFile(f"a dangling link: its target, {target}, does not exist") from None
             raise unreadable(error) from None

@@ -103,6 +103,16 @@ class Source:
         self.consulted[path] = xxh3_128_digest(data).hex()
         return data
 
+    def head(self, path: str, size: int) -> bytes | None:
+        """A listed file's first bytes, or None if it cannot be read."""
+        try:
+            data, stamp = self.reader.head(path, size)
+        except BadFile:
+            data, stamp = None, NO_STAMP
+        listed = self.stamps[bisect_left(self.paths, path)].tobytes()
+        self.steady = self.steady and stamp == listed != NO_STAMP
+        return data
+
     def _names(self) -> list[str]:
         return self._listed
 

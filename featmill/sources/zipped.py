@@ -107,6 +107,14 @@ class ZipReader:
         except Exception as error:  # each compression method has errors of its own
             raise unreadable(error) from None
 
+    def head(self, path: str, size: int) -> tuple[bytes, bytes]:
+        archive, members, stamp = self.opened
+        try:
+            with archive.open(members[path]) as file:
+                return file.read(size), stamp
+        except Exception as error:
+            raise unreadable(error) from None
+
 
 @lru_cache(maxsize=1)
 def _zip_reader_of_this_process(location: str, build: bytes) -> ZipReader:

@@ -1,0 +1,89 @@
+"""What a file is, by its first bytes: to find data under any name, and to name what is not read."""
+
+import re
+import zlib
+from contextlib import suppress
+from typing import NamedTuple
+
+from featmill.errors import BadFile
+
+HEAD_BYTES = 1024  # enough to tell every kind, also inside a gzip
+
+
+class Kind(NamedTuple):
+    family: str  # the kind of dataset that it belongs in: "audio", "image", "table" or none
+    name: str
+    way_on: str = ""  # only if featmill does not read it
+
+
+TEXT = Kind("", "text")
+_UNPACK = "unpack it"
+_SIGNATURES = {
+    rb"$": Kind("", "an empty file", "copy it again"),
+    rb"version https://git-lfs": Kind("", "a Git LFS pointer", "run `git lfs pull`"),
+    rb"(?i:(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head))": Kind(
+        "", "a web page", "download the raw file"
+    ),
+    rb".{257}ustar": Kind("archive", "a tar archive", _UNPACK),
+    rb"7z\xbc\xaf": Kind("archive", "a 7-Zip archive", _UNPACK),
+    rb"Rar!\x1a": Kind("archive", "a RAR archive", _UNPACK),
+    rb"%PDF-": Kind("", "a PDF document", "export what it holds"),
+    rb"\x80[\x02-\x05]": Kind("", "a Python pickle", "save what it holds in another format"),
+    rb"MThd": Kind("audio", "a MIDI score", "render it to WAV"),
+    rb"8BPS": Kind("image", "a Photoshop file", "export it as PNG"),
+    rb".{128}DICM": Kind("image", "a DICOM image", "export it as PNG"),
+    rb"\s*(<\?xml[^>]*>\s*)?(<![^>]*>\s*)*<svg": Kind(
+        "image", "an SVG drawing", "export it as PNG"
+    ),
+    rb"\xff\x0a|\0\0\0\x0cJXL ": Kind("image", "a JPEG XL picture", "convert it to PNG"),
+    rb"....ftyp(.{4}){0,8}?avi[fs]": Kind("image", "a picture"),
+    rb"....ftyp(he[iv][cxms]|m[is]f1)": Kind("image", "a HEIC picture", "convert it to JPEG"),
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{4}\0{4}|II[*+]\0|MM\0[*+]|RIFF....WEBP|P[1-6]\s+[#\d]"
+    rb"|\0\0\0\x0cjP  |\xff\x4f\xff\x51": Kind("image", "a picture"),
+    rb"(RIF[FX]|RF64|BW64)....(WAVE|AVI )|riff\x2e\x91|FORM....(AIF[FC]|8SVX|16SV)|\.snd|dns\.|caff"
+    rb"|fLaC|OggS|ID3[\x02-\x04]|\xff[\xe2-\xe7\xf0-\xfd]|NIST_1A|....ftyp|\x1a\x45\xdf\xa3|#!AMR"
+    rb"|\x30\x26\xb2\x75|Creative Voice|wvpk|\x64\xa3[\x01-\x04]\0": Kind("audio", "a recording"),
+    rb"PAR1": Kind("table", "a Parquet table"),
+    rb"\x93NUMPY": Kind("image", "a NumPy array"),
+    rb"MATLAB [57]\.": Kind("image", "a MATLAB file"),
+}
+_PATTERN = re.compile(
+    b"|".join(b"(?P<k%d>%s)" % pair for pair in enumerate(_SIGNATURES)).replace(b"$", rb"\Z"),
+    re.DOTALL,
+)
+_KINDS = {f"k{number}": kind for number, kind in enumerate(_SIGNATURES.values())}
+_BINARY = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
+_NOUNS = {"audio": "a recording", "image": "a picture", "table": "a table"}
+
+
+def kind_of(head: bytes) -> Kind | None:
+    """None for binary data of no kind that is known here."""
+    head = bytes(head[:HEAD_BYTES])
+    if found := _PATTERN.match(head):
+        return _KINDS[str(found.lastgroup)]
+    if head.startswith(b"\x1f\x8b"):
+        with suppress(zlib.error):
+            inside = kind_of(zlib.decompressobj(31).decompress(head, HEAD_BYTES) or head[1:])
+            return inside if inside and inside.family == "archive" else None
+    is_utf16 = head.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return TEXT if is_utf16 or not _BINARY.search(head) else None
+
+
+def check_kind(head: bytes, family: str) -> None:
+    """Refuse a file that is plainly of another family, or of a kind that is not read."""
+    kind = kind_of(head)
+    if kind and kind is not TEXT and (kind.way_on or kind.family != family):
+        raise refusal(head, family)
+
+
+def refusal(head: bytes, family: str) -> BadFile:
+    """For a file that could not be read as one of this family: what it is instead."""
+    kind, noun = kind_of(head), _NOUNS[family]
+    if kind is None:
+        return BadFile(f"not {noun} in any format that featmill reads")
+    if kind.family == family:
+        return BadFile(
+            f"{kind.name}, which is not read; {kind.way_on}" if kind.way_on else "damaged"
+        )
+    is_stand_in = kind.way_on and kind.family in ("", "archive")
+    return BadFile(f"not {noun} but {kind.name}" + (f"; {kind.way_on}" if is_stand_in else ""))
