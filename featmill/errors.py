@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from featmill.messages import counted
+from featmill.messages import counted, in_one_line, printable
 
 
 class FeatmillError(Exception):
     """A problem with the data or the machine. The command line exits with `status`."""
 
     status = 1
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class UsageError(FeatmillError, ValueError):
@@ -45,18 +48,20 @@ class UnreadableFiles(FeatmillError):
         self.problems = list(problems)
 
 
-def itemised(problems: Sequence[Problem], most: int | None = None) -> str:
-    """One indented line for each problem, or for the first `most`."""
-    lines = [f"  {name}: {reason}" for name, reason in problems[:most]]
+def itemised(
+    problems: Sequence[Problem], most: int = 20, rest: str = "`featmill validate` or --json"
+) -> str:
+    """An indented line for each of the first problems. `rest` is what lists them all."""
+    lines = [f"  {in_one_line(name)}: {reason}" for name, reason in problems[:most]]
     if len(lines) < len(problems):
-        lines.append(f"  and {len(problems) - len(lines):,} more, which `featmill validate` lists")
+        lines.append(f"  and {len(problems) - len(lines):,} more, which {rest} lists")
     return "\n".join(lines)
 
 
 def unusable(problems: Sequence[Problem]) -> UnreadableFiles:
     """For files that were named one by one, none of which can be skipped."""
     count = counted(len(problems), "file")
-    return UnreadableFiles(f"Cannot use {count}:\n{itemised(problems)}", problems)
+    return UnreadableFiles(f"Cannot use {count}:\n{itemised(problems, rest='--json')}", problems)
 
 
 def cause(error: OSError) -> str:

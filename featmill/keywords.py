@@ -16,11 +16,12 @@ if TYPE_CHECKING:
     from featmill.table.table import Table
 
 PathLike = str | os.PathLike[str]
+New = PathLike | tuple[Any, int]  # a file, or a signal and its sample rate
 Names = str | Sequence[str]
 Counts = int | str | Iterable[int]
 Numbers = str | Sequence[float]
 Function = Callable[..., Any] | str
-Pool = Literal["mean", "mean-std", "segments"]
+Pool = Literal["mean", "mean-std", "segments", "weighted", "none"]
 Scale = Literal["none", "minmax", "standard"]
 Public = TypeVar("Public", bound=Callable[..., Any])
 
@@ -33,6 +34,11 @@ class DatasetKeywords(QuietKeywords, total=False):
     label: str | None
     demo: bool | None
     sample_rate: int | None
+    window: float | None
+    hop: float | None
+    duration: float | None
+    events: PathLike | None
+    exclude: Names | None
     pattern: str | None
     meta: PathLike | Sequence[PathLike] | None
     join: str | None
@@ -63,6 +69,7 @@ class RecipeKeywords(DatasetKeywords, total=False):
     filters: int | None
     fft_size: int | None
     deltas: bool | None
+    logmel: int | None
     librosa: Names | None
     brightness: bool | None
     pixels: bool | None
@@ -113,6 +120,7 @@ class KnnKeywords(SearchKeywords, total=False):
     pca: Counts | None
     standardize: bool | None
     no_standardize: bool | None
+    vote: Literal["file"] | None
     confusions: bool | None
     compare_sklearn: bool | None
 

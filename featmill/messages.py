@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _quiet = ContextVar("quiet", default=False)
+# With those that break or reverse a line, and those that no encoding holds.
+_CONTROLS = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 
 
 @contextmanager
@@ -21,7 +23,22 @@ def quietly(quiet: bool = True) -> Iterator[None]:
 
 def say(message: str) -> None:
     if not _quiet.get():
-        print(message, file=sys.stderr, flush=True)
+        print(printable(message), file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """Lines in which no character can steer a terminal."""
+    return re.sub(f"[{_CONTROLS}]", _escaped, text)
+
+
+def in_one_line(name: object) -> str:
+    """A user's name or value, within one line."""
+    text = str(name)
+    return text if text.isprintable() else re.sub(f"[\t\n{_CONTROLS}]", _escaped, text)
+
+
+def _escaped(character: re.Match[str]) -> str:
+    return ascii(character[0])[1:-1]
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -31,9 +48,9 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 def listed(names: Iterable[object], most: int = 8) -> str:
     """`a, b, c and 4 more`."""
-    words = [str(name) for name in names]
+    words = list(names)
     more = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more
+    return ", ".join(map(in_one_line, words[:most])) + more
 
 
 def sized(size: float) -> str:

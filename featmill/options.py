@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import Field, field, fields
 from itertools import product
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 from featmill.errors import UsageError
 from featmill.messages import listed
@@ -119,7 +120,12 @@ def boolean(value: Any) -> bool:
 def text(value: Any) -> str:
     if not isinstance(value, str) or not value.strip():
         raise ValueError("takes text")
-    return value.strip()
+    return normalize("NFC", value.strip())
+
+
+def texts(value: Any) -> tuple[str, ...]:
+    """One, or a list. Commas are a part of it."""
+    return tuple(dict.fromkeys(map(text, value if isinstance(value, list | tuple) else [value])))
 
 
 def field_or_none(value: Any) -> str:

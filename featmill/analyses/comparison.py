@@ -58,4 +58,4 @@ def _round(grid: Grid, setting: Result, trial: Trial) -> tuple[np.ndarray, np.nd
     ours = grid.model(setting, trial)
     differing = trial.queries[~np.isclose(theirs, ours.predict(trial.queries), rtol=1e-12)]
     tied = int(ours.tied(differing).sum()) if len(differing) else 0
-    return trial.true, theirs, len(differing), tied
+    return trial.true, grid.scored(theirs, trial.rows), len(differing), tied

@@ -8,10 +8,12 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from featmill.analyses.overview import Overview
 from featmill.analyses.plots import description_plots, scatter
 from featmill.analyses.reports.listing import Listing, NamedColumns
 from featmill.analyses.reports.report import Command, Report
-from featmill.analyses.subject import Subject, TableOrName, opened
+from featmill.analyses.subject import TableOrName, names_of
+from featmill.api import find_one
 from featmill.keywords import PathLike, TableKeywords, public
 from featmill.messages import counted, listed, say
 from featmill.outputs import folder_at, marked, write_page
@@ -53,8 +55,8 @@ def describe(
     `output` is an HTML file to write it to, or a folder for card.html.
     """
     page = None if output is None else _page_at(output)
-    subject = opened(table, cache_dir, options)
-    table, info = subject.table, subject.table.file.info
+    table = find_one(table, cache_dir, options)
+    subject, info = Overview(table, names_of([table])[0]), table.file.info
     about = info["about"]
     report = Report("describe", about["title"], [subject])
     # A page is passed on to others, so it names the file but not the folders above it.
@@ -66,7 +68,7 @@ def describe(
         label = f"for regression, with labels from {values.min():g} to {values.max():g}"
     label += "" if table.recipe["label"] in ("label", "none") else f" of {table.recipe['label']}"
     fields = f"; fields: {listed(table.fields, 12)}" if table.fields else ""
-    size = f"{counted(len(table), 'row')}, {counted(len(subject.features), 'feature')}"
+    size = f"{counted(len(table), 'row')}, {table.features_in_words()}"
     report.show(f"{about['title']}: {size}; {label}{fields}.")
     sizes = {name: subject.class_sizes(rows) for name, rows in subject.rows.items()}
     ranges = _ranges(subject)
@@ -92,6 +94,9 @@ def describe(
         report.add_plot("labels", description_plots.labels, subject)
     elif table.has_labels:
         report.add_plot("counts", description_plots.counts, subject, sizes)
+    for name in subject.framed:
+        key = "spectrograms" if name == subject.framed[0] else f"spectrograms_{name}"
+        report.add_plot(key, description_plots.spectrograms, subject, name)
     report.add_plot("features", description_plots.histograms, subject)
     report.add_plot("rows", scatter.classes_plot, subject)
     report.numbers = subject.facts() | {
@@ -125,7 +130,7 @@ def _card(report: Report) -> bytes:
     return page.encode(errors="backslashreplace")
 
 
-def _counts(subject: Subject, sizes: dict[str, np.ndarray]) -> Listing:
+def _counts(subject: Overview, sizes: dict[str, np.ndarray]) -> Listing:
     # The totals come first, where a long list of classes cannot push them out of sight.
     counts = np.array([[len(subject.rows[name]), *size] for name, size in sizes.items()])
     columns: NamedColumns = [
@@ -135,13 +140,13 @@ def _counts(subject: Subject, sizes: dict[str, np.ndarray]) -> Listing:
     return Listing("Rows per split and class", [*columns, ("total", counts.sum(0))], indexed=True)
 
 
-def _ranges(subject: Subject) -> list[dict[str, Any]]:
+def _ranges(subject: Overview) -> list[dict[str, Any]]:
     each = zip(subject.features, np.transpose(subject.moments).tolist(), strict=True)
     keys = ("min", "max", "mean", "std")
     return [{"feature": name, **dict(zip(keys, numbers, strict=True))} for name, numbers in each]
 
 
-def _add_shared(report: Report, subject: Subject) -> dict[str, Any]:
+def _add_shared(report: Report, subject: Overview) -> dict[str, Any]:
     """The speakers, groups and identical rows that lie in more than one split."""
     table = subject.table
     parts = np.empty(len(table), int)

@@ -1,8 +1,10 @@
 """Where one table departs from another: in its recipe, its rows, its split and its numbers."""
 
 import json
+import math
+from collections.abc import Iterator
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from featmill.messages import counted, listed
 from featmill.pipeline.recipes import differences
 from featmill.splits.matching import Placed, matched, moved
 from featmill.splits.names import SPLITS
+from featmill.table.table import Table
 
 _CELLS_AT_ONCE = 1 << 22
 
@@ -73,7 +76,7 @@ def diff(
             report.show(f"Columns of the {which} alone: {listed(names)}.")
     if fields:
         report.show(f"Fields whose values differ: {listed(fields)}.")
-    largest, where = _largest_difference(a, b, in_a, in_b)
+    largest, where = _largest_difference(a.table, b.table, in_a, in_b)
     if largest:
         report.show(f"The largest difference between their features is {largest:.6g}: {where}.")
 
@@ -95,20 +98,49 @@ def _unlike(a: Subject, b: Subject, name: str, in_a: np.ndarray, in_b: np.ndarra
 
 
 def _largest_difference(
-    a: Subject, b: Subject, in_a: np.ndarray, in_b: np.ndarray
+    a: Table, b: Table, in_a: np.ndarray, in_b: np.ndarray
 ) -> tuple[float | None, str]:
-    """Among the rows and features that both have; None if there are none."""
-    theirs = {name: place for place, name in enumerate(b.features)}
-    shared = [(place, theirs[name]) for place, name in enumerate(a.features) if name in theirs]
+    """Among the rows and features that both have; None if there are none.
+
+    It is infinite where frames differ in shape.
+    """
+    ours, theirs = a.file.shapes, b.file.shapes
+    shared = [name for name in ours if name in theirs and bool(ours[name]) == bool(theirs[name])]
     if not (shared and len(in_a)):
         return None, ""
-    (of_a, of_b), size = np.transpose(shared), _CELLS_AT_ONCE // max(len(a.features), len(theirs))
-    largest, where = 0.0, ""
-    for part in (slice(start, start + size) for start in range(0, len(in_a), size)):
-        ours, others = a.some(in_a[part])[:, of_a], b.some(in_b[part])[:, of_b]
-        row, column = np.unravel_index((gaps := np.abs(ours - others)).argmax(), gaps.shape)
-        if gaps[row, column] > largest:
-            largest, pair = float(gaps[row, column]), (ours[row, column], others[row, column])
-            cell = f"{a.features[of_a[column]]} of {b.ids[in_b[part][row]]}"
-            where = "{} is {:.9g} and {:.9g}".format(cell, *pair)
+    plain = [name for name in shared if not ours[name]]
+    width = max(len(plain), *(table.file.size // len(table) // 4 for table in (a, b)), 1)
+    largest, where, size = 0.0, "", _CELLS_AT_ONCE // width + 1
+    for start in range(0, len(in_a), size):
+        rows_a, rows_b = in_a[start : start + size], in_b[start : start + size]
+        for gap, cell, row, words in _gaps(a, b, rows_a, rows_b, plain, shared):
+            if gap > largest:
+                largest, where = gap, f"{cell} of {b.file.column('id')[rows_b[row]]} {words}"
     return largest, where
+
+
+def _gaps(
+    a: Table, b: Table, in_a: np.ndarray, in_b: np.ndarray, plain: list[str], shared: list[str]
+) -> Iterator[tuple[float, str, int, str]]:
+    """The largest of the plain features, and of each row's frames: its size, place and words."""
+    rising, order = np.unique(in_a, return_inverse=True)
+    if plain:
+        ours, theirs = a.file.matrix(rising, names=plain)[order], b.file.matrix(in_b, names=plain)
+        gap, (row, column), words = _largest(ours, theirs)
+        yield gap, plain[column], row, words
+    for name in [name for name in shared if a.file.shapes[name]]:
+        first, second = (
+            [row for (column,) in table.file.chunks([name], rows) for row in column]
+            for table, rows in ((a, rising), (b, in_b))
+        )
+        for row, (one, other) in enumerate(zip([first[n] for n in order], second, strict=True)):
+            if one.shape != other.shape:
+                yield math.inf, name, row, f"has the shapes {one.shape} and {other.shape}"
+                continue
+            gap, (frame, band), words = _largest(one, other)
+            yield gap, f"{name}_{frame}_{band}", row, words
+
+
+def _largest(ours: np.ndarray, theirs: np.ndarray) -> tuple[float, tuple[Any, ...], str]:
+    place = np.unravel_index((gaps := np.abs(ours - theirs)).argmax(), gaps.shape)
+    return float(gaps[place]), place, f"is {ours[place]:.9g} and {theirs[place]:.9g}"

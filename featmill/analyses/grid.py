@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from featmill.analyses.options import Knn, Metric
 from featmill.analyses.reports.listing import distinct
 from featmill.analyses.scores import MOST_CELLS, Result, Task, merit, task_of
 from featmill.analyses.subject import Subject, fitted_pca
+from featmill.analyses.votes import files_of, voted
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import counted, progress, say
 from featmill.splits.folds import checked_folds
@@ -38,7 +39,8 @@ class Trial(NamedTuple):
     training: np.ndarray
     labels: np.ndarray
     queries: np.ndarray
-    true: np.ndarray
+    true: np.ndarray  # of the rows, or with --vote of their files
+    rows: np.ndarray  # the queries' positions
 
 
 @dataclass
@@ -108,16 +110,32 @@ class Grid:
     @property
     def where(self) -> str:
         """`the 154 development rows`."""
-        count = sum(len(fold.scoring) for fold in self.folds)
+        rows = np.concatenate([fold.scoring for fold in self.folds])
         if self.scored_on != "cross-validation":
-            return f"the {counted(count, f'{self.scored_on} row')}"
+            return f"the {self.counted(rows, self.scored_on)}"
         if self.settings.cv == "folds":
-            return (
-                f"all {counted(count, 'row')}, as the mean of the source's {len(self.folds)} folds"
-            )
+            return f"all {self.counted(rows)}, as the mean of the source's {len(self.folds)} folds"
         groups = " and ".join(self.subject.table.file.info["groups"])
         together = f", each {groups} in one fold" if groups else ""
-        return f"{counted(count, 'row')} in {len(self.folds)}-fold cross-validation{together}"
+        return f"{self.counted(rows)} in {len(self.folds)}-fold cross-validation{together}"
+
+    def counted(self, rows: np.ndarray, split: str = "") -> str:
+        """What is scored of these rows: `154 testing rows`, or `20 testing files`."""
+        noun = f"{split} {self.settings.vote or 'row'}".strip()
+        return counted(len(self.true(rows)), noun)
+
+    def scored(self, answers: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """These rows' answers as they are scored: one by one, or by each file's vote."""
+        if not self.settings.vote:
+            return answers
+        return voted(answers, self.files[rows], self.subject.is_regression)
+
+    def true(self, rows: np.ndarray) -> np.ndarray:
+        return self.scored(self.subject.targets[rows], rows)
+
+    @cached_property
+    def files(self) -> np.ndarray:
+        return files_of(self.subject)
 
     @cached_property
     def ks(self) -> Sequence[int]:
@@ -171,8 +189,7 @@ class Grid:
                 for name in self.metrics:
                     line = trial.components, name
                     tally = self.task.tally(len(self.ks)) if apart else pooled[line]
-                    model = self.model({"k": 1, "metric": name}, trial)
-                    tally_each(model, trial.queries, trial.true, self.ks, tally, advance)
+                    self._tally(self.model({"k": 1, "metric": name}, trial), trial, tally, advance)
                     of_folds[line] += [tally.results()] if apart else []
         found = []
         for count, metric in lines:
@@ -185,8 +202,9 @@ class Grid:
     @property
     def baseline(self) -> Any:
         """On the rows that the grid is scored on."""
-        targets = self.subject.targets
-        return self.task.baseline([(targets[f.fitting], targets[f.scoring]) for f in self.folds])
+        return self.task.baseline(
+            [(self.true(f.fitting), self.true(f.scoring)) for f in self.folds]
+        )
 
     def trials(self, components: Sequence[int | None] | None = None) -> Iterator[Trial]:
         """Each fold, with each number of components."""
@@ -212,6 +230,16 @@ class Grid:
     def _fewest_rows(self) -> int:
         return min(len(self.subject.training), *(len(fold.fitting) for fold in self.folds))
 
+    def _tally(
+        self, model: KNN, trial: Trial, tally: Any, advance: Callable[[int], object]
+    ) -> None:
+        if not self.settings.vote:
+            tally_each(model, trial.queries, trial.true, self.ks, tally, advance)
+            return
+        each = model.predict_each(trial.queries, self.ks)
+        tally.add(trial.true, np.array([self.scored(answers, trial.rows) for answers in each]))
+        advance(len(trial.rows))
+
     def _averaged(self, folds: Sequence[Result]) -> Result:
         result: Result = {
             name: np.mean([f[name] for f in folds]).item() for name in self.task.scores
@@ -226,18 +254,20 @@ class Grid:
         self, matrix: np.ndarray, fold: Fold, components: Sequence[int | None]
     ) -> Iterator[Trial]:
         training, queries = matrix[fold.fitting], matrix[fold.scoring]
-        labels, true = self.subject.targets[fold.fitting], self.subject.targets[fold.scoring]
+        labels, true = self.subject.targets[fold.fitting], self.true(fold.scoring)
         if self.settings.standardize:  # for every curve, so that they differ by PCA alone
             spreads = np.where(np.ptp(training, axis=0), training.std(axis=0), np.inf)
             training, queries = training / spreads, queries / spreads
         if None in components:
-            yield Trial(None, training, labels, queries, true)
+            yield Trial(None, training, labels, queries, true, fold.scoring)
         if counts := [count for count in components if count]:
             # Always the grid's largest count, so that every later use rounds as the search did.
             model = fitted_pca(training, self.components[-1], standardize=False)
             training, queries = model.transform(training), model.transform(queries)
             for count in counts:
-                yield Trial(count, training[:, :count], labels, queries[:, :count], true)
+                yield Trial(
+                    count, training[:, :count], labels, queries[:, :count], true, fold.scoring
+                )
 
 
 def best_of(results: Sequence[Result], score: str) -> Result:

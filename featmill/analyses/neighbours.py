@@ -35,7 +35,7 @@ def knn(
 
     `table` is a table, its path or a dataset's name; a list or dict of them is compared side by
     side. The options are those of `featmill knn`: `k`, `metric` (names, or functions of two
-    points), `score`, `cv`, `seed`, `score_on`, `pca`, `standardize`, `confusions` and
+    points), `score`, `cv`, `seed`, `score_on`, `pca`, `standardize`, `vote`, `confusions` and
     `compare_sklearn`.
     """
     settings, choosing = divided(Knn, options)
@@ -160,7 +160,7 @@ def _add_table(report: Report, grid: Grid, suffix: str) -> dict[str, Any]:
     report.show_caveats(subject)
 
     featured = best or (grid.results[0] if len(grid.results) == 1 else None)
-    part = "testing rows" if testing or not best else grid.scored_on
+    part = f"testing {settings.vote or 'row'}s" if testing or not best else grid.scored_on
     if featured and subject.is_regression:
         title = f"{heading}{setting_in_words(featured)}, {part}"
         report.add_plot(f"fit{suffix}", regression_plots.fit, grid, featured, bool(testing), title)
@@ -192,6 +192,7 @@ def _add_table(report: Report, grid: Grid, suffix: str) -> dict[str, Any]:
             "name": subject.name,
             "classes": subject.classes,
             "scored_on": grid.scored_on,
+            **({"vote": settings.vote} if settings.vote else {}),
             "baseline": grid.baseline,
             "best": best,
             "testing": testing,
@@ -215,7 +216,7 @@ def _outcome_in_words(grid: Grid, best: Result | None, testing: Result | None) -
         )
         flattered = " The best of a grid scores a little too well." if grid.results[1:] else ""
         return [*lines, untested + flattered]
-    rows = counted(len(grid.subject.rows["testing"]), "testing row")
+    rows = grid.counted(grid.subject.rows["testing"], "testing")
     lines += [
         f"On the {rows}: {task.in_words(testing)}.",
         task.baseline_in_words(testing["baseline"]),
@@ -246,8 +247,8 @@ def _add_confusion(
 
 def _tested(grid: Grid, best: Result) -> Result:
     trial = grid.final_trial(best, grid.subject.rows["testing"])
-    result = grid.task.scored(trial.true, grid.predict(best, trial))
-    result["baseline"] = grid.task.baseline([(trial.labels, trial.true)])
+    result = grid.task.scored(trial.true, grid.scored(grid.predict(best, trial), trial.rows))
+    result["baseline"] = grid.task.baseline([(grid.true(grid.subject.training), trial.true)])
     if grid.settings.compare_sklearn:
         from featmill.analyses.comparison import compared
 

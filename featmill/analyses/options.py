@@ -134,6 +134,9 @@ class Knn(Comparing, Search):
     standardize: bool | None = option(
         None, boolean, "", "With --pca: scale every curve's features to unit variance. Default: no."
     )
+    vote: str | None = option(
+        None, choice("file"), "file", "Score whole recordings, by the vote of their windows."
+    )
     confusions: bool = switch("Write every setting's confusion matrix, not only the best one's.")
 
 

@@ -1,6 +1,5 @@
 """Labels for new files, from a classifier fitted on a table's training rows."""
 
-import os
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -16,11 +15,16 @@ from featmill.analyses.options import Knn, Nb, Predict, Search, divided, refuse
 from featmill.analyses.reports.listing import Listing, NamedColumns
 from featmill.analyses.reports.report import Report
 from featmill.analyses.subject import Subject, TableOrName, opened
+from featmill.analyses.window_labels import add_windows
 from featmill.api import is_name
-from featmill.errors import FeatmillError, UsageError
-from featmill.keywords import PathLike, PredictKeywords, public
+from featmill.errors import FeatmillError
+from featmill.frames import EQUAL_LENGTHS, side_by_side
+from featmill.keywords import New, PathLike, PredictKeywords, public
 from featmill.messages import counted, listed
 from featmill.options import options_of
+from featmill.pipeline.new_files import featurize, listed_inputs
+from featmill.sources.signals import is_signal
+from featmill.table.arrays import row_shape
 
 _HINTS = {
     "audio": "Is it much louder, quieter or noisier than the table's recordings?",
@@ -32,7 +36,7 @@ _HINTS = {
 @public
 def predict(
     table: TableOrName,
-    paths: PathLike | Iterable[PathLike],
+    paths: New | Iterable[New],
     *,
     output: PathLike | None = None,
     force: bool = False,
@@ -43,22 +47,22 @@ def predict(
 
     `model` is "knn" or "nb". k-NN takes `k` and `metric`, and chooses among several, or among the
     usual ones, as `knn` does, with `score`, `cv` and `seed`. Naive Bayes takes `priors`. If the
-    table's recipe names a `featurizer`, pass it again.
+    table's recipe names a `featurizer`, pass it again. A table of windows labels each window, and
+    each recording by their vote.
     """
     settings, choosing = divided(Predict, options)
     other = Search if settings.model == "nb" else Nb
     refuse(options, options_of(other), f"to --model {settings.model}")
-    files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not files:
-        raise UsageError("Give at least one file to label.")
+    files = listed_inputs(paths)
     featurizer = choosing.get("featurizer") if is_name(table) else choosing.pop("featurizer", None)
     subject = opened(table, cache_dir, choosing)
     subject.require_labels("nb" if settings.model == "nb" else "predict")
     report = Report("predict", "Predictions", [subject], output, force)
-    report.files_read += [Path(file).expanduser() for file in files]
-    names, rows = subject.table.featurize_named(files, featurizer)
-    if not names:
+    report.files_read += [Path(file).expanduser() for file in files if not is_signal(file)]
+    new, features = featurize(subject.table.file.info, files, featurizer)
+    if not (names := new.ids.to_pylist()):
         raise FeatmillError("The files hold no rows to label.")
+    rows = _matrix(subject, names, features)
 
     model: Any
     if settings.model == "nb":
@@ -69,7 +73,7 @@ def predict(
         share = "votes"
     report.note(f"Using {words}, fitted on {counted(len(subject.training), 'training row')}.")
     if subject.is_regression:
-        found = {"labels": model.predict(rows)}
+        found = {"labels": (numbers := model.predict(rows))}
         columns: NamedColumns = [("file", names), ("prediction", found["labels"])]
     else:
         numbers, shares = most_probable(model, rows)
@@ -82,11 +86,28 @@ def predict(
             f"{listed(np.array(names)[far], 5)}. {_HINTS[subject.table.file.info['kind']]}"
         )
     style = ".6g" if subject.is_regression else ".3f"
-    report.add_listing("predictions", partial(Listing, "Labels", columns, style, None), shown=True)
+    of_windows = {}
+    if "start" in new.fields and subject.is_cut:
+        of_windows = add_windows(report, subject, new, numbers, columns[1:], style)
+    else:
+        report.add_listing("predictions", partial(Listing, "Labels", columns, style, None), True)
     report.show_caveats(subject)
     report.numbers = subject.facts() | {"model": settings.model, **used}
-    report.numbers |= {"names": names, **found, "far_outside": far}
+    report.numbers |= {"names": names, **found, "far_outside": far, **of_windows}
     return report.finished()
+
+
+def _matrix(subject: Subject, names: list[str], features: list[Any]) -> np.ndarray:
+    """Frames are flattened, so each row must have as many as the table's."""
+    shapes = subject.table.file.shapes.values()
+    row_shape(subject.table.file, subject.table.file.shapes)  # which refuses rows of any length
+    for column, shape in zip(features, shapes, strict=True):
+        if shape and len(odd := np.flatnonzero(column.lengths != shape[0])):
+            raise FeatmillError(
+                f"{names[odd[0]]} has {column.lengths[odd[0]]:,} frames, and the table's rows have "
+                f"{shape[0]:,}. {EQUAL_LENGTHS}"
+            )
+    return side_by_side(features)
 
 
 def _neighbours(subject: Subject, settings: Predict) -> tuple[KNN, dict[str, Any], str]:

@@ -15,6 +15,9 @@ def predictions(grid: Grid, setting: Result | None) -> Listing:
         return _each_prediction(grid)
     predicted, held_out = of_every_row(grid, setting)
     columns = [("prediction", subject.labels(predicted)), ("held_out", held_out)]
+    if grid.settings.vote:
+        of_files = grid.scored(predicted, np.arange(len(predicted)))
+        columns.append(("file_prediction", subject.labels(of_files[grid.files])))
     return subject.listing("Predictions", columns)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from featmill import api
 from featmill.algorithms import PCA
-from featmill.analyses.reports.listing import Column, Listing, distinct, printable
+from featmill.analyses.reports.listing import Column, Listing, distinct
 from featmill.arrow import codes
 from featmill.errors import FeatmillError, UsageError
 from featmill.keywords import PathLike
@@ -22,7 +22,6 @@ from featmill.splits.caveats import Sides, caveats_of
 from featmill.splits.names import SPLITS, parts_of
 from featmill.splits.speakers import speaker_of
 from featmill.table.table import Table
-from featmill.transforms.moments import Moments, moments_of
 
 TableOrName = Table | PathLike
 
@@ -35,22 +34,26 @@ class Subject:
     def __init__(self, table: Table, name: str, is_one_of_several: bool = False) -> None:
         self.table = table
         self.name = name
-        self.features = table.features
         self.synthetic = table.file.info["about"]["synthetic"]
         self.notes: list[str] = []
         self.rows = {split: table.rows(split) for split in SPLITS}
         self.speaker = speaker_of(table.recipe, table.fields)
         self.is_regression = table.task == "regression"
-        size = counted(len(self.features), "feature")
+        size = table.features_in_words()
         title = table.file.info["about"]["title"]
         is_named = is_one_of_several and name != str(table.path)
         place = f"{name}, {table.path}" if is_named else table.path
         self.introduction = f"Table {place}: {title}, {size}. {table.split_summary()}"
-        say(printable(self.introduction))
+        say(self.introduction)
         info = table.file.info  # format 1 has no caveats, but most of what they come from
         self.caveats = info["caveats"] if "caveats" in info else caveats_of(self._sides())
         for caveat in self.caveats:
             self._note(f"{name}: {caveat}" if is_one_of_several else caveat)
+
+    @cached_property
+    def features(self) -> list[str]:
+        """The matrix's columns. Frames are flattened."""
+        return self.table.file.flat_names
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -63,11 +66,6 @@ class Subject:
             return self.matrix[rows]
         rising, places = np.unique(rows, return_inverse=True)
         return self._finite(self.table.file.matrix(rising), rising)[places]
-
-    @cached_property
-    def moments(self) -> Moments:
-        """Of each feature, over every row."""
-        return moments_of(self.table.file.chunks(self.features))
 
     def features_of(self, rows: np.ndarray) -> np.ndarray:
         """The features of the rows at these rising positions. Not always a copy."""
@@ -105,6 +103,11 @@ class Subject:
     @cached_property
     def ids(self) -> np.ndarray:
         return np.array(self.table.file.column("id").to_pylist(), object)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether its rows are windows or spans of recordings."""
+        return bool(self.table.recipe.get("window") or self.table.recipe.get("events"))
 
     def labels(self, numbers: np.ndarray) -> np.ndarray:
         """The labels that these targets stand for."""
@@ -181,7 +184,7 @@ class Subject:
         return matrix
 
     def _note(self, message: str) -> None:
-        say(printable(message))
+        say(message)
         self.notes.append(message)
 
     @cached_property
@@ -196,10 +199,14 @@ def fitted_pca(rows: np.ndarray, components: Any, standardize: bool) -> PCA:
     return PCA(components, standardize).set_output(transform="default").fit(rows)
 
 
-def opened(source: TableOrName, cache_dir: PathLike | None, options: Mapping[str, Any]) -> Subject:
+def opened(
+    source: TableOrName,
+    cache_dir: PathLike | None,
+    options: Mapping[str, Any],
+) -> Subject:
     """`options` are those of `build`, which choose among a name's tables."""
-    (subject,) = _subjects([api.find_one(source, cache_dir, options)])
-    return subject
+    table = api.find_one(source, cache_dir, options)
+    return Subject(table, names_of([table])[0])
 
 
 def all_opened(
@@ -215,7 +222,8 @@ def all_opened(
     if not tables:
         raise UsageError("Give at least one table.")
     named = len(keys) == len(tables) and all(isinstance(key, str) for key in keys)
-    return _subjects(tables, keys if named else None)
+    names = keys if named else names_of(tables)
+    return [Subject(t, name, len(tables) > 1) for t, name in zip(tables, names, strict=True)]
 
 
 def nicknames(subjects: Sequence[Subject]) -> list[str]:
@@ -223,18 +231,14 @@ def nicknames(subjects: Sequence[Subject]) -> list[str]:
     return distinct(subject.name.removesuffix(".parquet") for subject in subjects)
 
 
-def _subjects(tables: list[Table], names: list[str] | None = None) -> list[Subject]:
+def names_of(tables: list[Table]) -> list[str]:
     """A file that the user has named keeps its name. Any other goes by its options."""
-    if names is None:
-        infos = [table.file.info for table in tables]
-        each = zip(
-            tables, naming.names_apart(infos), _short_names([t.path for t in tables]), strict=True
-        )
-        names = distinct(
-            by_options if naming.is_our_name(table.path.name, table.file.info) else by_path
-            for table, by_options, by_path in each
-        )
-    return [Subject(t, name, len(tables) > 1) for t, name in zip(tables, names, strict=True)]
+    by_options = naming.names_apart([table.file.info for table in tables])
+    each = zip(tables, by_options, _short_names([t.path for t in tables]), strict=True)
+    return distinct(
+        options if naming.is_our_name(table.path.name, table.file.info) else path
+        for table, options, path in each
+    )
 
 
 def _short_names(paths: list[Path]) -> list[str]:

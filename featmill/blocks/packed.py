@@ -13,38 +13,48 @@ Buffer = bytes | memoryview
 
 @dataclass(frozen=True)
 class Blocks:
+    """A block is one array, or if its rows differ in length, an array for each of them."""
+
     types: list[RowType]  # each one once
-    typed: np.ndarray  # each block's place in `types`
-    counts: np.ndarray  # each block's rows
-    data: Buffer  # the blocks, end to end
+    typed: np.ndarray  # each array's place in `types`
+    counts: np.ndarray  # each array's rows
+    arrays: np.ndarray  # how many each block has
+    data: Buffer  # the arrays, end to end
 
     @classmethod
-    def of(cls, blocks: Sequence[np.ndarray]) -> "Blocks":
+    def of(cls, blocks: Sequence[np.ndarray | list[np.ndarray]]) -> "Blocks":
+        arrays: Any = blocks
+        sizes = np.ones(len(blocks), np.int64)
+        if list in map(type, blocks):
+            lists = [block if isinstance(block, list) else [block] for block in blocks]
+            arrays, sizes[:] = [a for each in lists for a in each], list(map(len, lists))
         places: dict[tuple[Any, ...], int] = {}
-        typed = [places.setdefault((b.dtype, b.shape[1:]), len(places)) for b in blocks]
-        arrays: Any = map(np.ascontiguousarray, blocks)
-        data = b"".join(arrays)
-        counts = np.array(list(map(len, blocks)), np.int64)
-        return cls([RowType(*each) for each in places], np.array(typed, np.int64), counts, data)
+        typed = [places.setdefault((a.dtype, a.shape[1:]), len(places)) for a in arrays]
+        data = b"".join(map(np.ascontiguousarray, arrays))  # type: ignore[arg-type]
+        counts = np.array(list(map(len, arrays)), np.int64)
+        types = [RowType(*each) for each in places]
+        return cls(types, np.array(typed, np.int64), counts, sizes, data)
 
     @classmethod
     def joined(cls, several: Sequence["Blocks"]) -> "Blocks":
         places: dict[RowType, int] = {}
         typed = np.concatenate([each.typed_among(places) for each in several])
         counts = np.concatenate([each.counts for each in several])
+        arrays = np.concatenate([each.arrays for each in several])
         data = b"".join([each.data for each in several]) if several[1:] else several[0].data
-        return cls(list(places), typed, counts, data)
+        return cls(list(places), typed, counts, arrays, data)
 
     def __len__(self) -> int:
-        return len(self.counts)
+        return len(self.arrays)
 
     def __iter__(self) -> Iterator[np.ndarray]:
+        """The arrays."""
         for number, count, start in zip(self.typed, self.counts, self.bounds(), strict=False):
             dtype, shape = self.types[number]
             yield np.ndarray((count, *shape), dtype, self.data, start)
 
     def bounds(self) -> np.ndarray:
-        """Where each block starts in `data`, and where the last one ends."""
+        """Where each array starts in `data`, and where the last one ends."""
         sizes = np.array([each.size for each in self.types], np.int64)[self.typed] * self.counts
         return np.concatenate([[0], np.cumsum(sizes)])
 
@@ -57,9 +67,10 @@ class Blocks:
         """The blocks at these ascending positions."""
         if len(places) == len(self):
             return self
+        own = np.flatnonzero(np.bincount(places, minlength=len(self)).repeat(self.arrays))
         bounds, whole = self.bounds(), memoryview(self.data)
-        data = b"".join([whole[a:b] for a, b in runs(bounds[places], bounds[places + 1])])
-        return Blocks(self.types, self.typed[places], self.counts[places], data)
+        data = b"".join([whole[a:b] for a, b in runs(bounds[own], bounds[own + 1])])
+        return Blocks(self.types, self.typed[own], self.counts[own], self.arrays[places], data)
 
 
 def runs(starts: np.ndarray, ends: np.ndarray) -> Iterator[tuple[int, int]]:

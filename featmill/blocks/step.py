@@ -13,11 +13,13 @@ from featmill.fingerprints import digest, library_versions
 if TYPE_CHECKING:
     import numpy as np
 
+    from featmill.blocks.rowtype import RowType
+
 
 class Uncached(NamedTuple):
     """A block that is right for this build but must not be kept."""
 
-    block: np.ndarray
+    block: np.ndarray | list[np.ndarray]
     reason: str
 
 
@@ -32,7 +34,7 @@ class StaysHere(Exception):
         self.title, self.reason = title, reason
 
 
-Result: TypeAlias = "np.ndarray | Uncached | BadFile"
+Result: TypeAlias = "np.ndarray | list[np.ndarray] | Uncached | BadFile"
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,10 @@ class Step:
             except BadFile as error:
                 results.append(error)
         return results
+
+    def mismatch(self, own: RowType, usual: RowType) -> BadFile:
+        """Why a file with such rows cannot join the others."""
+        return BadFile(f"its features are {own.layout()}, but most files' are {usual.layout()}")
 
     def fingerprint(self) -> str | None:
         """A hash of all that decides its blocks, or None if that cannot be known."""

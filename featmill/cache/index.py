@@ -43,6 +43,10 @@ class FileIndex:
         stamps = self._entries[:, _STAMP]
         return ((stamps == self._listed).all(axis=1) & stamps.any(axis=1))[files]
 
+    def shuffled(self, files: np.ndarray) -> np.ndarray:
+        """In the order of their paths' hashes."""
+        return files[np.argsort(self._entries[files, 0], kind="stable")]
+
     def note(self, files: np.ndarray, stamps: np.ndarray, hashes: np.ndarray) -> None:
         self._entries[files, _STAMP], self._entries[files, _HASH] = stamps, hashes
         self._changed = self._changed or bool(len(files))

@@ -1,8 +1,9 @@
 """A shard: many files' blocks in one immutable file, named by the hash of its content.
 
-It holds, in 64-bit words, the number of blocks, their keys (two words each), their types' numbers,
-their counts of rows and the length of what follows; then the types as JSON; then the blocks. The
-hash also covers the name of its folder, so a shard put among another step's is a miss.
+It holds, in 64-bit words, the number of blocks, their keys (two words each) and how many arrays
+each has; the arrays' types' numbers, their counts of rows and the length of what follows; then the
+types as JSON; then the arrays. The hash also covers the name of its folder, so a shard put among
+another step's is a miss.
 """
 
 import json
@@ -21,8 +22,9 @@ SUFFIX = ".shard"
 
 def write(folder: Path, keys: np.ndarray, blocks: Blocks) -> Path:
     types = json.dumps([each.as_json() for each in blocks.types]).encode()
-    types += b" " * (-len(types) % 16)  # which keeps the blocks aligned
-    words = [len(keys)], keys.view("<i8").ravel(), blocks.typed, blocks.counts, [len(types)]
+    types += b" " * (-(len(types) + 8 * len(keys)) % 16)  # which keeps the arrays aligned
+    of_blocks = [len(keys)], keys.view("<i8").ravel(), blocks.arrays
+    words = *of_blocks, blocks.typed, blocks.counts, [len(types)]
     head = np.concatenate(words).astype("<i8").tobytes() + types
     path = folder / _name(folder, head, blocks.data)
     replace(path, head, blocks.data)
@@ -43,11 +45,14 @@ def read(path: Path) -> tuple[np.ndarray, Blocks] | None:
     if (data := checked_bytes(path)) is None:
         return None
     count = int.from_bytes(data[:8], "little")
-    words = np.frombuffer(data, "<i8", 4 * count + 2)
-    keys, typed, counts = np.split(words[1:-1].copy(), [2 * count, 3 * count])
+    total = int(np.frombuffer(data, "<i8", count, 8 + 16 * count).sum())
+    words = np.frombuffer(data, "<i8", 3 * count + 2 * total + 2)
+    cuts = [2 * count, 3 * count, 3 * count + total]
+    keys, arrays, typed, counts = np.split(words[1:-1].copy(), cuts)
     start = words.nbytes + words[-1]
     types = list(map(RowType.from_json, json.loads(data[words.nbytes : start])))
-    return keys.view("<u8").reshape(-1, 2), Blocks(types, typed, counts, memoryview(data)[start:])
+    blocks = Blocks(types, typed, counts, arrays, memoryview(data)[start:])
+    return keys.view("<u8").reshape(-1, 2), blocks
 
 
 def unchecked_keys(path: Path) -> np.ndarray:

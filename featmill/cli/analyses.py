@@ -105,7 +105,9 @@ def compress(as_json: bool, cache_dir: str | None, **given: Any) -> None:
     multiple=True,
     help="Your own featurizer, if the table was built with one.",
 )
-@click.option("-o", "--output", metavar="DIR", help="Write predictions.csv here.")
+@click.option(
+    "-o", "--output", metavar="DIR", help="Write predictions.csv here, and Audacity's labels."
+)
 @force_option
 @cache_option
 @printing_options

@@ -1,5 +1,6 @@
 """The commands, and how their errors become a message and an exit status."""
 
+import json
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -7,8 +8,8 @@ import click
 
 from featmill import __version__
 from featmill.cli import INTERRUPTED
-from featmill.errors import FeatmillError, cause
-from featmill.messages import quietly
+from featmill.errors import FeatmillError, UnreadableFiles, cause
+from featmill.messages import printable, quietly
 
 # Each command's module and summary. A module is imported only when its command runs.
 COMMANDS = {
@@ -46,6 +47,9 @@ class _Commands(click.Group):
             with quietly(False):  # --quiet ends here, even if the rest of the call is wrong
                 return super().invoke(ctx)
         except FeatmillError as error:
+            if isinstance(error, UnreadableFiles) and ctx.meta.get("as_json"):
+                problems = [problem._asdict() for problem in error.problems]
+                click.echo(json.dumps({"error": str(error), "problems": problems}))
             _fail(ctx, str(error), error.status)
         except BrokenPipeError:
             raise  # click ends quietly on it
@@ -64,5 +68,5 @@ def featmill() -> None:
 
 
 def _fail(ctx: click.Context, message: str, status: int) -> NoReturn:
-    click.echo(f"Error: {message}", err=True)
+    click.echo(printable(f"Error: {message}"), err=True)
     ctx.exit(status)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from featmill.messages import quietly
+from featmill.messages import printable, quietly
 from featmill.options import flag, options_of
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
@@ -28,12 +28,16 @@ def printing_options(command: Decorated) -> Decorated:
     def hush(context: click.Context, parameter: click.Parameter, quiet: bool) -> None:
         context.with_resource(quietly(quiet))
 
+    def remember(context: click.Context, parameter: click.Parameter, as_json: bool) -> bool:
+        context.meta["as_json"] = as_json
+        return as_json
+
     silent = "Print only the results and errors."
     command = click.option(
         "-q", "--quiet", is_flag=True, expose_value=False, callback=hush, help=silent
     )(command)
     as_json = "Print one JSON object instead of the results."
-    return click.option("--json", "as_json", is_flag=True, help=as_json)(command)
+    return click.option("--json", "as_json", is_flag=True, callback=remember, help=as_json)(command)
 
 
 class Command(click.Command):
@@ -113,5 +117,5 @@ def _given(field: Any, context: click.Context, parameter: click.Parameter, value
 
 def show(as_json: bool, data: Callable[[], Any], text: Callable[[], str]) -> None:
     """Print a command's results to standard output."""
-    if shown := json.dumps(data()) if as_json else text():
+    if shown := json.dumps(data()) if as_json else printable(text()):
         click.echo(shown)

@@ -1,30 +1,90 @@
 """Anyone's recordings: a folder per class, or any layout through a pattern."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from featmill.datasets.base import Dataset, Defaults, Origin
+from featmill.datasets.discovery.excluding import excluded
 from featmill.datasets.discovery.folders import Folders
-from featmill.formats.audio.decoder import SUFFIXES, AudioDecoder, Sampling
+from featmill.datasets.discovery.suffixes import is_candidate, recognised
+from featmill.formats.audio.decoder import SUFFIXES, AudioDecoder, Cutting, Sampling
+from featmill.options import absolute_path, option
 from featmill.splits.names import split_of_list
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from featmill.blocks.packed import Blocks
+    from featmill.datasets.catalog import Catalog
+    from featmill.datasets.rows import Rows
+    from featmill.sources.source import Source
 
 
 @dataclass(frozen=True)
-class Recordings(Dataset, Sampling):
+class Recordings(Dataset, Cutting, Sampling):
     kind = "audio"
     defaults = Defaults(featurizer="mfcc")
 
+    def __post_init__(self) -> None:
+        self.check_cutting()
+
     def wants(self, name: str) -> bool:
-        return name.lower().endswith(SUFFIXES)
+        return is_candidate(name, SUFFIXES)
 
     def decoder(self) -> AudioDecoder:
-        return AudioDecoder(self.sample_rate)
+        return AudioDecoder(self.sample_rate, self.window, self.hop, self.duration)
+
+    def rows(self, catalog: Catalog, hashes: np.ndarray, parts: Blocks) -> Rows:
+        if not self.decoder().cuts:
+            return super().rows(catalog, hashes, parts)
+        from featmill.datasets.spans import rows_of_spans
+
+        return rows_of_spans(catalog, hashes, parts)
 
 
 @dataclass(frozen=True)
 class Audio(Recordings, Folders):
     name = "audio"
     title = "Recordings of your own"
-    origin = Origin("WAV, FLAC, OGG or MP3 files")
+    origin = Origin("recordings, such as WAV, FLAC, OGG, MP3 or M4A files")
+
+    events: str | None = option(
+        None,
+        absolute_path,
+        "PATH",
+        "A row for each labelled span: a table of file, start, end and label, or a folder of "
+        "Audacity label files.",
+    )
+
+    def __post_init__(self) -> None:
+        Recordings.__post_init__(self)
+        Folders.__post_init__(self)
 
     def wants(self, name: str) -> bool:
-        return name.lower().endswith(SUFFIXES) or bool(split_of_list(name))
+        return is_candidate(name, SUFFIXES) or bool(split_of_list(name))
+
+    def outside_files(self) -> Sequence[str]:
+        return (*self.meta, self.events) if self.events else self.meta
+
+    def files(self, source: Source) -> list[str]:
+        paths = super().files(source)
+        return paths if source.is_one_file else recognised(paths, source, SUFFIXES, "audio")
+
+    def catalog(self, source: Source) -> Catalog:
+        catalog = super().catalog(source)
+        if not self.events:
+            return catalog
+        from featmill.datasets.discovery.events import with_events
+
+        join, left_out = None if self.meta else self.join, excluded(source.paths, self.exclude)
+        return with_events(catalog, source, self.events, join, self.encoding, sorted(left_out))
+
+    def decoder(self) -> AudioDecoder:
+        return replace(super().decoder(), has_spans=bool(self.events))
+
+    def recipe(self) -> dict[str, Any]:
+        return super().recipe() | {"events": self.events and os.path.basename(self.events)}

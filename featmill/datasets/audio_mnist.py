@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING, Any
 from featmill.datasets.audio import Recordings
 from featmill.datasets.base import Defaults, Origin
 from featmill.datasets.catalog import Catalog
+from featmill.datasets.discovery.excluding import Excluding
 from featmill.datasets.discovery.places import below, is_below, only
+from featmill.datasets.discovery.suffixes import recognised
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
 from featmill.formats.audio.decoder import SUFFIXES
 from featmill.messages import listed
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
 
 DEMO = os.path.join(os.path.dirname(__file__), "synthetic-digits.zip")
 _META = "audiomnist_meta.txt"
-_NAME = r"([0-9])_(.+)_([0-9]{1,9})\.\w+"
+_NAME = r"([0-9])_(.+)_([0-9]{1,9})(?:\.\w+)?"
 
 # The speakers of the published folds (Becker et al.). Fold n develops on group n - 2 and tests on
 # group n - 1, counted round the ring.
@@ -52,7 +54,7 @@ _FOLDS = {
 
 
 @dataclass(frozen=True)
-class AudioMnist(Recordings):
+class AudioMnist(Recordings, Excluding):
     name = "audio-mnist"
     title = "Spoken digits in AudioMNIST's layout"
     citation = (
@@ -65,27 +67,26 @@ class AudioMnist(Recordings):
         "Download it with `featmill fetch audio-mnist`, give its place as SOURCE, or try --demo.",
         homes=("AudioMNIST", "AudioMNIST-master"),
     )
-    defaults = Defaults(featurizer="mfcc", label="digit", speaker="speaker")
+    defaults = Defaults(
+        featurizer="mfcc", label="digit", speaker="speaker", options={"sample_rate": 48_000}
+    )
 
     demo: bool = switch("Use the small synthetic corpus that ships with featmill.")
 
     def wants(self, name: str) -> bool:
-        return (name := name.lower()).endswith(SUFFIXES) or name == _META
+        return super().wants(name) or name.lower() == _META
 
     def own_source(self) -> str | None:
         return DEMO if self.demo else None
 
     def catalog(self, source: Source) -> Catalog:
-        paths, fields, others = _named(source.paths)
+        listing = self.own_files(source)
+        paths, fields, others = _named(recognised(listing, source, SUFFIXES, "audio"))
         folders = {path.rpartition("/")[0] for path in paths}
         sorting = {*fields["speaker"].unique().to_pylist(), *SPELLINGS}
         root = only({_above(folder, sorting) for folder in folders}, source, self)
-        metas = [path for path in others if posixpath.basename(path).lower() == _META]
-        misnamed = [
-            path
-            for path in sorted(set(others) - set(metas))
-            if _above(posixpath.dirname(path), sorting) == root
-        ]
+        metas = [path for path in listing if path[-len(_META) - 1 :].lstrip("/").lower() == _META]
+        misnamed = [path for path in others if _above(posixpath.dirname(path), sorting) == root]
         reason = "its name gives no label: it is not {digit}_{speaker}_{take}.wav"
         bad = [Problem(name, reason) for name in below(root, misnamed)]
         gaps: list[Problem] = []

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from featmill.datasets.discovery.excluding import excluded
 from featmill.options import field_named, field_or_none, option, values_of
 
 if TYPE_CHECKING:
@@ -65,8 +66,13 @@ class Dataset:
         return "" if self.origin.generated else None
 
     def outside_files(self) -> Sequence[str]:
-        """The absolute paths of files beside the source that `catalog` reads."""
+        """The absolute paths of files and folders beside the source that `catalog` reads."""
         return ()
+
+    def own_files(self, source: Source) -> list[str]:
+        """The listed files, without featmill's own and those that users leave out."""
+        left_out = excluded(source.paths, getattr(self, "exclude", ())) | source.exported.keys()
+        return [path for path in source.paths if path not in left_out]
 
     def catalog(self, source: Source) -> Catalog:
         raise NotImplementedError

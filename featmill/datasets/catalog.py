@@ -27,11 +27,13 @@ class Catalog:
     classes: Sequence[str] = ()  # the fields whose numbers name classes, however many they are
     hints: dict[str, str] = field(default_factory=dict)  # for the decoder, by path
     labels: dict[str, Any] = field(default_factory=dict)  # of each file's parts, by path
+    part_fields: Fields = field(default_factory=dict)  # of all those parts, if `labels` points here
     found: dict[str, Any] = field(default_factory=dict)  # options that the files themselves settle
     # From the fields, the label and a fold: each row's place in SPLITS, or -1 if it has none.
     official_split: Callable[[Fields, str | None, int], np.ndarray] | None = None
 
     bad: list[Problem] = field(default_factory=list)  # files that are known bad unread
+    bad_parts: list[Problem] = field(default_factory=list)  # and parts of files
     gaps: list[Problem] = field(default_factory=list)  # faults in metadata, which builds survive
     missing: Callable[[], list[Problem]] = list  # what the known layout has and the source lacks
     notes: list[str] = field(default_factory=list)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from featmill.arrow import Columns, Fields, from_numpy, take
+from featmill.arrow import Columns, Fields, from_list, from_numpy, take
 from featmill.datasets.catalog import Catalog
 from featmill.errors import Problem
 
@@ -33,20 +33,19 @@ class Rows:
         return cls(files, np.zeros_like(files), catalog.ids, catalog.fields, content, lambda: keys)
 
     @classmethod
-    def of_parts(cls, catalog: Catalog, counts: Sequence[int], **facts: Any) -> "Rows":
+    def of_parts(cls, catalog: Catalog, counts: Sequence[int] | np.ndarray, **facts: Any) -> "Rows":
         """`file:0`, `file:1` and so on, with their own `fields` and their files'."""
         import pyarrow.compute as pc
 
         files = np.repeat(np.arange(len(catalog)), counts)
-        parts = [np.arange(count) for count in counts]
-        ids = [
-            pc.binary_replace_slice(from_numpy(own).cast(pa.string()), 0, 0, f"{name}:")
-            for own, name in zip(parts, catalog.ids.to_pylist(), strict=True)
-        ]
+        parts = np.arange(len(files)) - np.repeat(np.cumsum(counts) - counts, counts)
+        colons = take(from_list([":"]), np.zeros_like(files))
+        numbers = from_numpy(parts).cast(pa.string())
+        ids = pc.binary_join_element_wise(take(catalog.ids, files), numbers, colons)
         inherited = {name: take(column, files) for name, column in catalog.fields.items()}
         fields = facts.pop("fields", {}) | inherited
         facts.setdefault("keys", facts["content"].copy)
-        return cls(files, np.concatenate(parts), pa.concat_arrays(ids), fields, **facts)
+        return cls(files, parts, ids, fields, **facts)
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from featmill.blocks.step import Step
-from featmill.errors import BadFile
 from featmill.options import values_of
 
 if TYPE_CHECKING:
     import numpy as np
 
     from featmill.arrow import Columns
-    from featmill.blocks.rowtype import RowType
 
 
 @dataclass(frozen=True)
@@ -25,13 +23,13 @@ class Featurizer(Step):
 
     title = ""  # not a field: only a user's function has one
 
-    def columns(self, rows: np.ndarray) -> Columns:
-        """The table's columns, from rows of its blocks."""
+    def columns(self, rows: Any) -> Columns:
+        """The table's columns, from rows of its blocks: an array, or a dict if they have frames."""
         raise NotImplementedError
 
-    def mismatch(self, own: RowType, usual: RowType) -> BadFile:
-        """Why a file with such rows cannot join the others."""
-        return BadFile(f"its features are {own.layout()}, but most files' are {usual.layout()}")
+    def at_rate(self, rate: int) -> Featurizer:
+        """The same, for a build whose sample rate has been settled."""
+        return self
 
     def about(self) -> str:
         settings = [f"{key}={value}" for key, value in values_of(self).items() if key != self.name]

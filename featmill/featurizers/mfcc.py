@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from featmill import limits
-from featmill.blocks.step import Result
 from featmill.errors import UsageError
-from featmill.featurizers.base import named_columns
-from featmill.featurizers.pooling import Pooled
+from featmill.featurizers.framed import Framed
 from featmill.options import option, whole
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from featmill.arrow import Columns
-    from featmill.formats.audio.recording import Recording
-
-FRAME_SECONDS, STEP_SECONDS = 0.025, 0.01
+    from featmill.featurizers.spectra.engine import Engine
 
 
 @dataclass(frozen=True)
-class Mfcc(Pooled):
+class Mfcc(Framed):
     """Every coefficient is computed and cached. The count only selects columns."""
 
     name = "mfcc"
@@ -39,8 +32,8 @@ class Mfcc(Pooled):
     )
 
     def __post_init__(self) -> None:
-        fitting = max(1 << (self.samples(FRAME_SECONDS) - 1).bit_length(), 16)
-        object.__setattr__(self, "fft_size", self.fft_size or fitting)
+        if self.sample_rate and not self.fft_size:
+            object.__setattr__(self, "fft_size", self.fitting_fft())
         object.__setattr__(self, "mfcc", self.mfcc or min(40, self.filters))
         if self.mfcc > self.filters:
             raise UsageError(
@@ -48,23 +41,13 @@ class Mfcc(Pooled):
                 f"Ask for at most {self.filters}, or add --filters {self.mfcc}."
             )
 
-    def samples(self, seconds: float) -> int:
-        return int(seconds * self.sample_rate + 0.5)
+    def engine(self) -> Engine:
+        from featmill.featurizers.spectra.banks import for_cepstra
 
-    def compute(self, items: Sequence[Recording]) -> list[Result]:
-        from featmill.featurizers.spectra.cepstra import cepstra_of
+        return for_cepstra(*self.framing(), self.filters, self.fft_size)
 
-        step, frame = self.samples(STEP_SECONDS), self.samples(FRAME_SECONDS)
-        engine = cepstra_of(self.sample_rate, frame, step, self.filters, self.fft_size)
-        results: dict[int, Result] = {}
-        for positions, frames, bounds in engine.frames(items, results.__setitem__):
-            rows = self.pooled(frames, bounds, frames[:, 0], self.filters)
-            results.update(zip(positions, rows[:, None, :, : self.filters].copy(), strict=True))
-        return [results[position] for position in range(len(items))]
-
-    def columns(self, rows: np.ndarray) -> Columns:
-        names = self.pooled_names([("mfcc", f"_{number}") for number in range(self.mfcc)])
-        return named_columns(names, rows[:, :, : self.mfcc])
+    def columns(self, rows: Any) -> Columns:
+        return self.pooled_columns([("mfcc", f"_{number}") for number in range(self.mfcc)], rows)
 
     def fingerprint(self) -> str | None:
-        return Pooled.fingerprint(replace(self, mfcc=0))
+        return Framed.fingerprint(replace(self, mfcc=0))

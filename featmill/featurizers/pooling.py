@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
-from featmill.featurizers.base import Featurizer
+from featmill.blocks.step import Result
+from featmill.errors import BadFile
+from featmill.featurizers.base import Featurizer, named_columns
 from featmill.formats.audio.decoder import Sampling
 from featmill.options import choice, option, switch
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from featmill.arrow import Columns
     from featmill.kernels.loader import Kernel
 
 SEGMENTS = 8
 _STATISTICS = {
     "mean": [""],
     "mean-std": ["", "_std"],
+    "weighted": [""],
     "segments": [f"_seg{number}" for number in range(SEGMENTS)],
+    "none": [],
 }
 
 
@@ -34,37 +40,66 @@ class Pooled(Featurizer, Sampling):
         "mean",
         choice(*_STATISTICS),
         "|".join(_STATISTICS),
-        "How frames become one row.",
+        "How frames become one row; none keeps them all.",
         varies=True,
     )
     deltas: bool = switch("Add each feature's slope over five frames.")
 
+    def at_rate(self, rate: int) -> Pooled:
+        return replace(self, sample_rate=rate)
+
+    @property
+    def weighs(self) -> bool:
+        """Whether its pooling looks at the frames' loudness."""
+        return self.pool in ("weighted", "segments")
+
     def pooled(
-        self, frames: np.ndarray, bounds: np.ndarray, loudness: np.ndarray, cepstra: int
-    ) -> np.ndarray:
-        """float32 (recordings, statistics, columns), from float32 (frames, columns).
+        self, frames: np.ndarray, bounds: np.ndarray, loudness: np.ndarray, width: int, cepstra: int
+    ) -> Sequence[Result]:
+        """Each recording's block, from the first `width` columns of float32 `frames`.
 
         Recording `i` has the frames `bounds[i]:bounds[i + 1]`. `loudness` is each frame's log
-        energy, and the first `cepstra` columns are cepstral coefficients.
+        energy, and the first `cepstra` columns are cepstral coefficients. A row is float32
+        (statistics, width), or holds the frames themselves.
         """
         import numpy as np
 
+        orders = [(frames, cepstra)]
         if self.deltas:
-            slopes = np.empty_like(frames)
-            _kernel("slopes")(frames, bounds, slopes)
-            parts = [self._pool(frames, bounds, loudness, cepstra)]
-            parts.append(self._pool(slopes, bounds, loudness, 0))
-            return np.concatenate(parts, axis=1)
-        return self._pool(frames, bounds, loudness, cepstra)
+            _kernel("slopes")(frames, bounds, slopes := np.empty_like(frames))
+            orders.append((slopes, 0))
+        if self.pool == "none":
+            kept = [each[:, :width] for each, _ in orders]
+            return self._whole(np.hstack(kept) if self.deltas else kept[0], bounds.tolist())
+        rows = [self._pool(each, bounds, loudness, count)[:, :, :width] for each, count in orders]
+        return list(np.concatenate(rows, axis=1, dtype=np.float32, casting="same_kind")[:, None])
 
-    def pooled_names(self, stems: Sequence[tuple[str, str]]) -> list[str]:
-        """Names for a flattened row. A stem is a feature and its number: `("mfcc", "_3")`."""
-        return [
+    def pooled_columns(self, stems: Sequence[tuple[str, str]], rows: Any) -> Columns:
+        """A stem is a feature and its number: `("mfcc", "_3")`. Further columns are left out."""
+        if self.pool == "none":
+            frames, orders = rows[self.name], 1 + self.deltas
+            values = frames.values.reshape(len(frames.values), orders, -1)[:, :, : len(stems)]
+            values = values.reshape(len(values), -1)
+            return {
+                self.name: replace(
+                    frames, values=values if values.flags.c_contiguous else values.copy()
+                )
+            }
+        names = [
             f"{feature}{order}{statistic}{number}"
             for order in (["", "_delta"] if self.deltas else [""])
             for statistic in _STATISTICS[self.pool]
             for feature, number in stems
         ]
+        return named_columns(names, rows[:, :, : len(stems)])
+
+    def _whole(self, frames: np.ndarray, bounds: list[int]) -> Sequence[Result]:
+        from featmill.blocks.rowtype import frames_row
+
+        try:
+            return [frames_row(self.name, frames[start:end]) for start, end in pairwise(bounds)]
+        except BadFile as error:  # only a long recording is too large, and that comes alone
+            return [error]
 
     def _pool(
         self, frames: np.ndarray, bounds: np.ndarray, loudness: np.ndarray, cepstra: int
@@ -72,11 +107,12 @@ class Pooled(Featurizer, Sampling):
         import numpy as np
 
         rows = np.zeros((len(bounds) - 1, len(_STATISTICS[self.pool]), frames.shape[1]))
-        if self.pool == "segments":
-            _kernel("segments")(frames, bounds, loudness.astype(np.float64), cepstra, rows)
+        if self.weighs:
+            centred = cepstra if self.pool == "segments" else 0
+            _kernel("segments")(frames, bounds, loudness.astype(np.float64), centred, rows)
         else:
             _kernel("moments")(frames, bounds, rows)
-        return rows.astype(np.float32)
+        return rows
 
 
 @cache

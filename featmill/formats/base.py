@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -26,9 +27,14 @@ class Decoder(Step):
     name = "parts"
     has_parts: ClassVar[bool] = False  # whether it makes a block
     most_bytes: ClassVar[int] = limits.FILE_BYTES
-    streams: ClassVar[bool] = False  # whether it takes a LargeFile
+    whole_bytes: ClassVar[float] = math.inf  # it takes a larger file as a LargeFile
     batch_bytes: ClassVar[int] = 6 << 20  # of files, for a small part of a second's work
     threads_from_bytes: ClassVar[int] = 0  # on smaller files, it mostly holds the GIL
+
+    @property
+    def cuts(self) -> bool:
+        """Whether featurizers take each of an item's `parts()`, which are never all held."""
+        return False
 
     def __call__(self, content: Any, hint: str) -> Any:
         """`hint` is what the dataset knows of this file, if anything."""

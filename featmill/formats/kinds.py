@@ -42,7 +42,8 @@ _SIGNATURES = {
     rb"|\0\0\0\x0cjP  |\xff\x4f\xff\x51": Kind("image", "a picture"),
     rb"(RIF[FX]|RF64|BW64)....(WAVE|AVI )|riff\x2e\x91|FORM....(AIF[FC]|8SVX|16SV)|\.snd|dns\.|caff"
     rb"|fLaC|OggS|ID3[\x02-\x04]|\xff[\xe2-\xe7\xf0-\xfd]|NIST_1A|....ftyp|\x1a\x45\xdf\xa3|#!AMR"
-    rb"|\x30\x26\xb2\x75|Creative Voice|wvpk|\x64\xa3[\x01-\x04]\0": Kind("audio", "a recording"),
+    rb"|\x30\x26\xb2\x75|Creative Voice|wvpk|\x64\xa3[\x01-\x04]\0"
+    rb"|PVF1\n|MATLAB 5.{20,30}libsndfile": Kind("audio", "a recording"),
     rb"PAR1": Kind("table", "a Parquet table"),
     rb"\x93NUMPY": Kind("image", "a NumPy array"),
     rb"MATLAB [57]\.": Kind("image", "a MATLAB file"),
@@ -87,3 +88,10 @@ def refusal(head: bytes, family: str) -> BadFile:
         )
     is_stand_in = kind.way_on and kind.family in ("", "archive")
     return BadFile(f"not {noun} but {kind.name}" + (f"; {kind.way_on}" if is_stand_in else ""))
+
+
+def archive_named(name: str) -> str | None:
+    """What an archive other than a zip is called. Only its name tells a compressed tar."""
+    if re.search(r"\.(tar(\.\w{1,4})?|tgz|tbz2?|txz)$", name := name.lower()):
+        return "a tar archive"
+    return {".7z": "a 7-Zip archive", ".rar": "a RAR archive"}.get(name[name.rfind(".") :])

@@ -1,17 +1,21 @@
 """Split rows to a table: fit on the training rows, and write all of them a few at a time."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from featmill import limits
 from featmill.arrow import Columns, Fields, from_list, take
 from featmill.blocks.step import is_ours
 from featmill.datasets.catalog import Catalog
+from featmill.datasets.spans import SPAN_FIELDS
 from featmill.errors import FeatmillError, Problem
 from featmill.fingerprints import digest
+from featmill.frames import Frames
 from featmill.messages import counted, listed
 from featmill.pipeline import naming, notes, settle
 from featmill.pipeline.divide import OUTLIER, Split
@@ -68,29 +72,44 @@ def write(fitted: Fitted, source: Source, root: Path, remarks: Remarks) -> Writt
     features = extracted.features(variant.featurizers, split.rows)
     before, after = _descriptive(split, extracted.catalog)
     names = list(transforms.transformed(features.at(np.arange(1)), learnt))
-    if clashes := {*before, "label"}.intersection(names):
-        raise FeatmillError(f"A feature may not be named {listed(sorted(clashes))}: a field is.")
+    if len({name.casefold() for name in (*before, "label", *names)}) <= len(before) + len(names):
+        spelt = Counter(name.casefold() for name in (*before, "label", *names))
+        clashes = sorted({name for name in (*before, *names) if spelt[name.casefold()] > 1})
+        raise FeatmillError(
+            f"A feature may not be named {listed(clashes)}: a field or another feature is, "
+            "whatever the letter case. Rename one."
+        )
     if len(names) > limits.COLUMNS:
         raise FeatmillError(f"{len(names):,} features are past the limit of {limits.COLUMNS:,}.")
     info = _info(fitted, names, source, remarks)
-    unknown, caveats = notes.unknown_speakers(split, features, extracted.catalog.whole_files)
+    unknown, caveats = notes.unknown_speakers(split, features, extracted.catalog)
     caveats += notes.caveats(split)
     sums, weights = np.zeros(len(split.rows)), shuffled(np.arange(len(names)), 0) / 2.0**80
+    shapes: dict[str, set[tuple[int, int]]] = {}
 
     def columns_at(span: slice) -> Columns:
         numbers = transforms.transformed(features.at(np.arange(span.start, span.stop)), learnt)
         if split.splits.any():  # equal sums will show the rows whose features are equal
-            sums[span] = sum(map(np.multiply, numbers.values(), weights))
+            sums[span] = sum(map(np.multiply, map(_as_numbers, numbers.values()), weights))
+        for name, column in numbers.items() if features.row_bytes is not None else ():
+            if isinstance(column, Frames):
+                shapes.setdefault(name, set()).update(row.shape for row in column)
         described, labels = ({n: c[span] for n, c in each.items()} for each in (before, after))
         return described | numbers | labels
 
     def final_info() -> dict[str, Any]:
-        return info | {"caveats": caveats + equal_features(sums, split.splits, split.duplicates)}
+        frames = {
+            name: [min(own)[0] * (len(own) == 1), min(own)[1]] for name, own in shapes.items()
+        }
+        found = {"caveats": caveats + equal_features(sums, split.splits, split.duplicates)}
+        return info | found | ({"frames": frames} if frames else {})
 
     name = naming.name_in_cache(info, [source.location, split.plan.dataset.outside_files()])
     earlier = notes.earlier_table(root / "tables" / name, info["recipe"], source.location)
     keys = None if split.keys is None else split.keys.astype("<u8").tobytes()
-    hashed, info = write_table(root / "tables" / name, len(sums), columns_at, final_info, keys)
+    hashed, info = write_table(
+        root / "tables" / name, len(sums), columns_at, final_info, keys, features.row_bytes
+    )
     if earlier and (movement := notes.movement(split, earlier)):
         remarks.news.append(movement)
     if outliers:
@@ -102,12 +121,24 @@ def write(fitted: Fitted, source: Source, root: Path, remarks: Remarks) -> Writt
     return Written(name, naming.name_of_copy(info), hashed, *facts)
 
 
+def _as_numbers(column: Any) -> np.ndarray:
+    """Equal where the cells are."""
+    if isinstance(column, Frames):
+        return np.array([xxh3_64_intdigest(row.data) for row in column], np.float64)
+    return column
+
+
 def _descriptive(split: Split, catalog: Catalog) -> tuple[Fields, Fields]:
     """The columns before the features, and the one after."""
     fields, label = split.rows.fields, split.label
     shown = catalog.shown or [name for name in fields if name not in ("split", label)]
     before = {"id": split.rows.ids, "split": take(from_list(SPLITS), split.splits)}
-    for name in (*shown, *split.groups, split.plan.splitting.speaker_field or ""):
+    for name in (
+        *(SPAN_FIELDS if split.is_cut else ()),
+        *shown,
+        *split.groups,
+        split.plan.splitting.speaker_field or "",
+    ):
         if name in fields:
             before["source_label" if name == "label" else name] = fields[name]
     return before, {"label": fields[label]} if label else {}
@@ -121,7 +152,8 @@ def _info(fitted: Fitted, names: list[str], source: Source, remarks: Remarks) ->
         recipe["keep_split"] = split.digest()
     usual = _usual(split, catalog)
     # Such files are few, and a command could be told to write over one.
-    sheets = [] if catalog.whole_files else [hashed.tobytes().hex() for hashed in extracted.hashes]
+    are_few = not (catalog.whole_files or split.is_cut)
+    sheets = [hashed.tobytes().hex() for hashed in extracted.hashes] if are_few else []
     info = {
         "recipe": recipe,
         "chosen": [name for name in plan.chosen(variant) if recipe[name] != usual.get(name)],

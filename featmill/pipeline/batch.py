@@ -3,7 +3,7 @@
 The same function runs on a thread, in a worker process and on a Dask worker. It never writes.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,9 +11,10 @@ import numpy as np
 from xxhash import xxh3_128_digest
 
 from featmill.blocks.packed import Blocks
-from featmill.blocks.step import Step, Uncached
+from featmill.blocks.step import Result, Step, Uncached
 from featmill.errors import BadFile
 from featmill.formats.base import Decoder
+from featmill.pipeline import by_parts
 from featmill.sources.content import LargeFile, content_hash
 from featmill.sources.reader import Reader
 from featmill.sources.stamps import NO_STAMP, as_rows
@@ -33,7 +34,7 @@ class Batch:
     cached: Sequence[Container[bytes]]  # for each step, the keys that it need not compute
     files: np.ndarray  # their positions in the catalog
     paths: Sequence[str]
-    hints: dict[str, str]
+    hints: Sequence[str]  # for each path, or none at all
 
 
 class Made(NamedTuple):
@@ -62,16 +63,16 @@ def key_of(content_hash: bytes, hint: str) -> bytes:
 
 def run(batch: Batch) -> Outcome:
     decoder, read, hints = batch.decoder, batch.reader.read, batch.hints
-    most, streams = decoder.most_bytes, decoder.streams
+    most, whole = decoder.most_bytes, decoder.whole_bytes
     stamps, hashes = [NO_STAMP] * len(batch.paths), [bytes(16)] * len(batch.paths)
     results: list[dict[int, Any]] = [{} for _ in batch.steps]
     bad: dict[int, BadFile] = {}
     decoded: list[Decoded] = []
     held = 0
     for place, path in enumerate(batch.paths):
-        hint = hints.get(path, "")
+        hint = hints[place] if hints else ""
         try:
-            content, stamp = read(path, most, streams)
+            content, stamp = read(path, most, whole)
             if large := isinstance(content, LargeFile):
                 decoder(content, hint)  # its header may refuse it before all of it is hashed
             hashed = content_hash(content)
@@ -107,17 +108,27 @@ def run(batch: Batch) -> Outcome:
 def _compute(
     batch: Batch, decoded: list[Decoded], results: list[dict[int, Any]], bad: dict[int, BadFile]
 ) -> None:
-    for step, known, own in zip(batch.steps, batch.cached, results, strict=True):
-        if not (
-            lacking := [each for each in decoded if each[1] not in known and each[0] not in bad]
-        ):
-            continue
-        computed = step.compute([item for _, _, item in lacking])
-        for (place, _, _), result in zip(lacking, computed, strict=True):
-            if not isinstance(result, BadFile):
-                own[place] = result
-            else:
+    def lacking(step: int) -> dict[int, Any]:
+        known = batch.cached[step]
+        return {
+            place: item for place, key, item in decoded if key not in known and place not in bad
+        }
+
+    def keep(step: int, computed: Iterable[tuple[int, Result]]) -> None:
+        for place, result in computed:
+            if isinstance(result, BadFile):
                 bad[place] = result.with_traceback(None)
+            else:
+                results[step][place] = result
+
+    steps = dict(enumerate(batch.steps))
+    if batch.decoder.cuts and (of_parts := [n for n in steps if steps[n] != batch.decoder]):
+        made = by_parts.computed([steps.pop(n) for n in of_parts], list(map(lacking, of_parts)))
+        for number, own in zip(of_parts, made, strict=True):
+            keep(number, own.items())
+    for number, step in steps.items():
+        if items := lacking(number):
+            keep(number, zip(items, step.compute(list(items.values())), strict=True))
 
 
 def _packed(files: np.ndarray, results: dict[int, Any]) -> Made:

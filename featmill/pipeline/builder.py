@@ -149,7 +149,8 @@ def _origin(wanted: Plan, variant: Variant, source: Source) -> Record:
         "signature": source.signature,
         "kind": wanted.dataset.kind,
         "own_dataset": not is_ours(type(wanted.dataset)),
-        "meta": list(wanted.dataset.outside_files()),
+        "meta": list(getattr(wanted.dataset, "meta", ())),
+        "events": getattr(wanted.dataset, "events", None),
         "asked": {name: recipe[name] for name in wanted.chosen(variant)},
         "origins": [each.origin for each in wanted.own_featurizers],
     }

@@ -10,7 +10,7 @@ from xxhash import xxh3_64
 from featmill.arrow import Fields, codes, from_list, letters_of, offsets_of
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.rows import Rows
-from featmill.errors import FeatmillError
+from featmill.errors import FeatmillError, UsageError
 from featmill.messages import counted, listed
 from featmill.pipeline import settle
 from featmill.pipeline.plan import Plan
@@ -34,9 +34,15 @@ class Split(NamedTuple):
     is_guess: bool  # whether the speaker's field was only guessed from its name
 
     @property
+    def is_cut(self) -> bool:
+        """Whether the rows are windows or spans, of which each recording's stay together."""
+        return self.plan.dataset.decoder().cuts
+
+    @property
     def groups(self) -> Fields:
         fields = self.rows.fields
-        return {name: fields[name] for name in settle.groups_of(self.plan.splitting, fields)}
+        names = {*settle.groups_of(self.plan.splitting, fields), *(["file"] if self.is_cut else [])}
+        return {name: fields[name] for name in sorted(names)}
 
     @property
     def classes(self) -> np.ndarray:
@@ -72,6 +78,8 @@ def split(plan: Plan, catalog: Catalog, rows: Rows) -> Split:
     keys = rows.keys() if splitting.is_drawn or earlier is not None else None
     plan, splits = replace(plan, splitting=splitting), np.zeros(len(rows), np.int64)
     found = Split(plan, label, rows, keys, splits, duplicate_sets(rows.content), is_guess)
+    if label == "file" and found.is_cut:
+        raise UsageError("--label file: a recording's rows stay together, so none could be tested.")
     kept = None if earlier is None else _kept(found, earlier)
     if splitting.is_drawn:
         return found._replace(splits=_drawn(found, kept, is_guess and not asked.split))
@@ -100,7 +108,9 @@ def _drawn(split: Split, kept: np.ndarray | None, by_guess: bool) -> np.ndarray:
             f"Too few units for {parts} parts: {counted(len(units), 'row')} in "
             f"{counted(int(found), 'unit')}, since rows of {tied} stay together. {advice}."
         )
-    keys = unit_keys(units, split.keys, groups.values())
+    # A recording's own key, unlike its name, survives renaming.
+    named = [column for name, column in groups.items() if name != "file" or not split.is_cut]
+    keys = unit_keys(units, split.keys, named)
     splits = assign(units, keys, classes, splitting.fractions, splitting.seed, kept)
     unseen = np.setdiff1d(classes, classes[splits == 0]) if by_guess and kept is None else ()
     if len(unseen) and split.label:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from xxhash import xxh3_128
@@ -16,6 +17,7 @@ from featmill.datasets.catalog import Catalog
 from featmill.datasets.rows import Rows
 from featmill.errors import BadFile, UsageError
 from featmill.featurizers.base import Featurizer
+from featmill.frames import Frames
 from featmill.pipeline.extract import Output
 from featmill.transforms.features import Features
 
@@ -55,21 +57,34 @@ class Extracted:
         )
 
     def features(self, featurizers: Sequence[Featurizer], rows: Rows) -> Features:
-        types = list(map(self.row_type, featurizers))
+        each = [(f, self.outputs[f].spool, self.row_type(f)) for f in featurizers]
 
         def computed(chosen: np.ndarray) -> Columns:
+            files, parts = self.places[rows.files[chosen]], rows.parts[chosen]
             found: Columns = {}
-            for featurizer, kind in zip(featurizers, types, strict=True):
-                files, parts = self.places[rows.files[chosen]], rows.parts[chosen]
-                columns = featurizer.columns(
-                    self.outputs[featurizer].spool.rows(files, parts, kind)
-                )
+            for featurizer, spool, kind in each:
+                if kind.has_frames:
+                    columns = featurizer.columns(_by_field(spool.each_row(files, parts), kind))
+                else:
+                    columns = featurizer.columns(spool.rows(files, parts, kind))
                 if clashes := sorted(found.keys() & columns.keys()):
                     raise UsageError(f"Two featurizers give the column {clashes[0]}. Rename one.")
                 found |= columns
             return found
 
-        return Features(rows.columns, computed)
+        if not any(kind.has_frames for _, _, kind in each):
+            return Features(rows.columns, computed)
+        sizes = [spool.row_bytes(self.places[rows.files], rows.parts) for _, spool, _ in each]
+        return Features(rows.columns, computed, np.sum(sizes, axis=0))
+
+
+def _by_field(blocks: Blocks, common: RowType) -> dict[str, Any]:
+    """Rows that hold frames, of any lengths, as a column for each field."""
+    rows, columns = list(blocks), {}
+    for name, shape in common.fields.items():
+        cells = [row[name][0] for row in rows]
+        columns[name] = Frames.of(cells) if shape[1:] else np.array(cells, common.dtype[name].base)
+    return columns
 
 
 def mismatched(

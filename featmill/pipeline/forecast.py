@@ -18,6 +18,7 @@ from featmill.sources.source import Source
 def forecast(plan: Plan, source: Source, root: Path, workers: Workers) -> dict[str, Any]:
     remarks = Remarks()
     plan, catalog = steps.catalog_of(plan, source, remarks)
+    plan, catalog = steps.with_rate(plan, catalog, source, root, None)
     catalog = steps.subset_of_files(plan, catalog, remarks)
     hashes = steps.hashes_of(plan, catalog, source, root)
     before, decoder = hashes.hashes.copy(), plan.dataset.decoder()

@@ -19,7 +19,7 @@ class FileHashes:
 
     def __init__(self, catalog: Catalog, source: Source, index: FileIndex) -> None:
         self.catalog, self.index = catalog, index
-        self._source, self._listed = source, source.places(catalog.paths)
+        self.source, self._listed = source, source.places(catalog.paths)
         self.sizes = source.sizes[self._listed]
         self.hashes = index.hashes(self._listed)  # right only where `known`
         self.known = index.vouches(self._listed)
@@ -48,7 +48,9 @@ class FileHashes:
         cached: Sequence[Container[bytes]] = (),
     ) -> Batch:
         paths = list(map(self.catalog.paths.__getitem__, files.tolist()))
-        return Batch(self._source.reader, decoder, steps, cached, files, paths, self.catalog.hints)
+        hints = [self.catalog.hints.get(path, "") for path in paths] if self.catalog.hints else []
+        paths = list(map(self.source.stored, paths))
+        return Batch(self.source.reader, decoder, steps, cached, files, paths, hints)
 
     def note(self, outcome: Outcome) -> np.ndarray:
         """Take in what a batch read. The result is the known files that have changed since."""
@@ -57,9 +59,9 @@ class FileHashes:
                 raise FeatmillError(f"{outcome.paths[place]}: {error}")
             self.bad[int(outcome.files[place])] = str(error)
         # A file that could not be read has no stamp: the cause may pass without one changing.
-        listed = self._source.stamps[self._listed[outcome.files]]
+        listed = self.source.stamps[self._listed[outcome.files]]
         if (outcome.stamps != listed).any() or not outcome.stamps.any(axis=1).all():
-            self._source.steady = False
+            self.source.steady = False
         read = outcome.hashes.any(axis=1)
         files, hashes = outcome.files[read], outcome.hashes[read]
         changed = files[self.known[files] & (self.hashes[files] != hashes).any(axis=1)]

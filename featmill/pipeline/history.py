@@ -17,6 +17,7 @@ from featmill.pipeline.recipes import as_list, differences, options_in
 from featmill.sources.listing import source_at
 from featmill.tablefile.seal import hash_at
 
+_PATHS = ("meta", "events")  # a recipe has only their files' names
 _SPLIT_OPTIONS = ("split", "fractions", "fold", "seed", "keep_split")
 
 
@@ -101,7 +102,7 @@ def _table_with(builds: list[Record], root: Path, options: dict[str, Any]) -> Pa
 
 def _build_again(build: Record, root: Path, options: dict[str, Any]) -> builder.Built:
     recipe = build["recipe"]
-    keywords = options_in(build["asked"]) | {"meta": build["meta"] or None}
+    keywords = options_in(build["asked"]) | {name: build.get(name) or None for name in _PATHS}
     if recipe.get("keep_split") and options.keys().isdisjoint(_SPLIT_OPTIONS):
         keywords["keep_split"] = kept = root / "tables" / build["table"]
         if not hash_at(kept):
@@ -124,7 +125,8 @@ def _needs_code(build: Record, options: dict[str, Any]) -> bool:
 def _check_unchanged(build: Record, path: Path, is_wanted: bool) -> None:
     if not os.path.exists(build["source"]):
         raise NoData
-    source = source_at(build["source"], _like(build)().wants, as_list(build["meta"]))
+    outside = [path for name in _PATHS for path in as_list(build.get(name))]
+    source = source_at(build["source"], _like(build)().wants, outside)
     from featmill.usercode import changed_in
 
     changed = next(filter(None, map(changed_in, build.get("origins", ()))), None)
@@ -153,8 +155,8 @@ def _matches(build: Record, options: dict[str, Any]) -> bool:
         if name not in declared:
             raise UsageError(f"There is no option {name!r} for {recipe['dataset']}.")
         parse, built = declared[name].metadata["parse"], recipe.get(name)
-        if name == "meta":
-            built = build["meta"]
+        if name in _PATHS:
+            built = build.get(name)
         if built in (None, []) or (
             name != "featurizer" and parsed(name, parse, value) != parse(built)
         ):

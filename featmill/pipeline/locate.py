@@ -6,7 +6,8 @@ from typing import Any
 
 from featmill.datasets.base import Dataset
 from featmill.datasets.discovery.places import only
-from featmill.errors import NoData, UsageError
+from featmill.errors import FeatmillError, NoData, UsageError
+from featmill.formats.kinds import archive_named
 from featmill.options import absolute_path, parsed
 from featmill.sources.folder import Folder
 from featmill.sources.listing import source_at
@@ -18,7 +19,7 @@ def open_source(dataset: Dataset, given: Any = None) -> Source:
     empty = []
     for place in _places(dataset, given):
         source = source_at(place, dataset.wants, dataset.outside_files())
-        # A folder of tables and exports must not hide the raw data.
+        # A folder of tables, exports or notes must not hide the raw data.
         if not isinstance(source, Folder) or source.has_files(dataset.origin.reads_exports):
             return source
         empty.append(source)
@@ -38,6 +39,7 @@ def _places(dataset: Dataset, given: Any) -> list[str]:
     if given is not None:
         if not os.path.exists(location := parsed("source", absolute_path, given)):
             raise NoData(f"There is no {given}: no such file or folder. {dataset.origin.obtain}")
+        _check_not_packed(location)
         return [location]
     data = os.path.expanduser(os.environ.get("FEATMILL_DATA") or "data")
     homes = [os.path.join(data, home) for home in (dataset.name, *dataset.origin.homes)]
@@ -47,3 +49,10 @@ def _places(dataset: Dataset, given: Any) -> list[str]:
         f"Found no {dataset.name} data: looked for {', '.join(homes)} and "
         f"{os.path.join(data, '')} from {os.getcwd()}. {dataset.origin.obtain}"
     )
+
+
+def _check_not_packed(location: str) -> None:
+    if os.path.isfile(location) and (archive := archive_named(location)):
+        raise FeatmillError(
+            f"{location} is {archive}, which is not read; unpack it, and give the folder."
+        )

@@ -1,5 +1,7 @@
 """A table's features for files that it was not built from."""
 
+import math
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,7 +11,9 @@ import numpy as np
 from featmill import datasets
 from featmill.blocks.rowtype import RowType
 from featmill.datasets.catalog import Catalog
+from featmill.datasets.rows import Rows
 from featmill.errors import FeatmillError, UsageError, unusable
+from featmill.frames import end_to_end
 from featmill.messages import listed, say
 from featmill.options import options_of
 from featmill.pipeline import steps
@@ -17,27 +21,44 @@ from featmill.pipeline.plan import Plan, environment_digest, plan, settings_of
 from featmill.pipeline.recipes import options_in
 from featmill.pipeline.remarks import Remarks
 from featmill.pipeline.workers import Workers
-from featmill.sources.source import Files
+from featmill.sources.signals import WithSignals, as_wav, is_signal
 from featmill.transforms import columns as transforms
 
 
-def featurize(
-    info: Mapping[str, Any], paths: list[str], functions: Any
-) -> tuple[list[str], np.ndarray]:
-    """Each row's name, and the rows, by the recipe and the fitted transforms in `info`."""
-    if not paths:
-        raise UsageError("Give at least one file.")
+def featurize(info: Mapping[str, Any], given: Any, functions: Any) -> tuple[Rows, list[Any]]:
+    """The rows of files and signals, and their columns, by the recipe and transforms in `info`."""
+    paths, held = _named(listed_inputs(given), info["kind"])
     made, remarks = _plan_of(info, functions), Remarks()
     made = replace(made, dataset=made.dataset.for_new_files(info["fitted"]))
     usual = dict(zip(made.featurizers, map(RowType.from_layout, info["layouts"]), strict=True))
-    hashes = steps.hashes_of(made, Catalog.of(paths, paths), Files(paths), None)
+    hashes = steps.hashes_of(made, Catalog.of(paths, paths), WithSignals(paths, held), None)
     extracted = steps.extract_files(made, hashes, None, Workers(), remarks, usual)
     if remarks.bad_files:
         raise unusable(remarks.bad_files)
     rows = steps.rows_of(made, extracted, remarks)
     chunks = extracted.features(made.featurizers, rows).in_chunks(np.arange(len(rows)))
-    matrix = np.concatenate([transforms.apply(chunk, info["fitted"]) for chunk in chunks])
-    return rows.ids.to_pylist(), matrix
+    pieces = zip(
+        *(transforms.apply(chunk, info["fitted"]).values() for chunk in chunks), strict=True
+    )
+    return rows, list(map(end_to_end, pieces))
+
+
+def listed_inputs(given: Any) -> list[Any]:
+    """Paths and signals, from one or several."""
+    each = [given] if isinstance(given, str | os.PathLike) or is_signal(given) else list(given)
+    if not each:
+        raise UsageError("Give at least one file.")
+    if not all(isinstance(one, str | os.PathLike) or is_signal(one) for one in each):
+        raise UsageError("Give files by their paths, and signals as (audio, rate).")
+    return each
+
+
+def _named(inputs: list[Any], kind: str) -> tuple[list[str], dict[str, bytes]]:
+    names = [f"signal {n}" if is_signal(one) else os.fspath(one) for n, one in enumerate(inputs)]
+    signals = {name: one for name, one in zip(names, inputs, strict=True) if is_signal(one)}
+    if signals and kind != "audio":
+        raise UsageError("Signals, as (audio, rate), are for a table of recordings. Give files.")
+    return names, {name: as_wav(name, *signal) for name, signal in signals.items()}
 
 
 def _plan_of(info: Mapping[str, Any], functions: Any) -> Plan:
@@ -61,8 +82,12 @@ def _plan_of(info: Mapping[str, Any], functions: Any) -> Plan:
     known = {
         option for each in settings_of(datasets.dataset_named(name)) for option in options_of(each)
     }
-    unneeded = {"meta", "join", "pattern"} | (set() if info["kind"] == "table" else {"encoding"})
+    unneeded = {"meta", "join", "pattern", "events"} | (
+        set() if info["kind"] == "table" else {"encoding"}
+    )
     options = {key: value for key, value in options_in(recipe).items() if key in known - unneeded}
+    if recipe.get("events") and options.get("duration", 0) > options.get("window", math.inf):
+        del options["duration"]  # it was each event's, and a new file has none
     made = plan(name, options | {"featurizer": functions})
     if named:
         _check_same_code(made, named, info["own_code"])

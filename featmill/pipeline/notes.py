@@ -1,5 +1,6 @@
 """What a build says of a table: what it took the data for, its caveats, and the rows that moved."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Mapping
@@ -9,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from featmill.arrow import is_numeric, take
+from featmill.arrow import codes, is_numeric, take
 from featmill.blocks.step import is_ours
 from featmill.cache.records import recent_builds
+from featmill.datasets.catalog import Catalog
 from featmill.errors import FeatmillError
+from featmill.frames import Frames
 from featmill.messages import counted, listed
 from featmill.pipeline.divide import Split
 from featmill.pipeline.recipes import differences
@@ -23,10 +26,10 @@ from featmill.splits.names import SPLITS
 from featmill.splits.speakers import speaker_fields
 from featmill.splits.splitting import summary
 from featmill.tablefile.reader import TableFile
-from featmill.transforms.columns import stacked
 from featmill.transforms.features import Features
 
 _STRETCHES, _STRETCH_ROWS, _MOST_COLUMNS = 6, 400, 256  # that the names are judged on
+_LARGE_CLASS = 8  # rows
 
 
 def taken_for(split: Split, recipe: Mapping[str, Any]) -> list[str]:
@@ -48,6 +51,8 @@ def taken_for(split: Split, recipe: Mapping[str, Any]) -> list[str]:
         notes.append(
             f"Task: classification, into the {values} of {label}. --task chooses the other."
         )
+    if label and splitting.task == "classification":
+        notes += _tiny_classes(split)
     counts = np.bincount(split.splits, minlength=len(SPLITS)).tolist()
     notes.append(summary(recipe, counts))
     if not counts[0]:
@@ -68,21 +73,24 @@ def caveats(split: Split) -> list[str]:
 
 
 def unknown_speakers(
-    split: Split, features: Features, whole_files: bool
+    split: Split, features: Features, catalog: Catalog
 ) -> tuple[list[str], list[str]]:
     """Notes and caveats on files of which nothing tells which belong together."""
     dataset, splitting, rows = split.plan.dataset, split.plan.splitting, split.rows
-    is_known = split.groups or splitting.speaker_field or speaker_fields(rows.fields)
-    if is_known or not whole_files:
+    is_known = len(split.groups) > split.is_cut or splitting.speaker_field
+    if is_known or speaker_fields(rows.fields) or not (catalog.whole_files or split.is_cut):
         return [], []
-    starts = np.linspace(0, max(len(rows) - _STRETCH_ROWS, 0), _STRETCHES).astype(int)
-    some = np.unique((starts[:, None] + np.arange(_STRETCH_ROWS)).clip(max=len(rows) - 1))
-    ids, classes = rows.named(some), split.classes[some]
+    firsts = np.flatnonzero(np.diff(rows.files, prepend=-1))  # a row of each file
+    starts = np.linspace(0, max(len(firsts) - _STRETCH_ROWS, 0), _STRETCHES).astype(int)
+    some = firsts[np.unique((starts[:, None] + np.arange(_STRETCH_ROWS)).clip(max=len(firsts) - 1))]
+    ids, classes = take(catalog.ids, rows.files[some]).to_pylist(), split.classes[some]
     splits = split.splits[some] if split.splits.any() else some % 2  # as folds will divide them
 
     def numbers() -> np.ndarray:
         step = len(features.names) // _MOST_COLUMNS + 1
-        return np.vstack([stacked(list(c.values())[::step]) for c in features.in_chunks(some)])
+        chunks = (list(chunk.values())[::step] for chunk in features.in_chunks(some))
+        pooled = ([c.means() if isinstance(c, Frames) else c for c in each] for each in chunks)
+        return np.vstack([np.column_stack(each) for each in pooled], dtype=np.float64)
 
     noun = "speaker" if dataset.kind == "audio" else "subject"
     start = f"The {noun}s are not known, so one may be in more than one split"
@@ -129,6 +137,29 @@ def movement(split: Split, earlier: Placed) -> str | None:
 
 def _lookalikes(labels: list[Any]) -> list[str]:
     """`a` and `A` may be two letters or one class typed twice, so they are kept and named."""
-    spellings = Counter(str(label).casefold() for label in labels)
-    alike = sorted(str(label) for label in labels if spellings[str(label).casefold()] > 1)
-    return [f"These labels differ only in case, and stay apart: {listed(alike)}."] if alike else []
+    plain = {
+        str(label): re.sub(r"[\s_]|(?<!\d)[-.,;:!?]|[.,;:!?]$", "", str(label)) for label in labels
+    }
+    notes = []
+    for how, fold in (("case", str.casefold), ("a stop or a space", lambda n: plain[n].casefold())):
+        forms: dict[str, set[str]] = {}
+        for name in plain:
+            forms.setdefault(fold(name), set()).add(name if how == "case" else name.casefold())
+        if alike := sorted(name for name in plain if fold(name) and len(forms[fold(name)]) > 1):
+            names = listed(name if how == "case" else repr(name) for name in alike)
+            notes.append(f"These labels differ only in {how}, and stay apart: {names}.")
+    return notes
+
+
+def _tiny_classes(split: Split) -> list[str]:
+    """Beside large classes, one of a row or two is often a slip of the hand."""
+    numbers, names = codes(split.rows.fields[str(split.label)])
+    sizes = np.bincount(numbers, minlength=len(names))
+    typical = np.median(sizes[numbers]) if sizes.min() <= 2 else 0
+    if typical < _LARGE_CLASS:
+        return []
+    tiny = [f"{names[n]} ({sizes[n]})" for n in np.flatnonzero(sizes <= 2)]
+    return [
+        f"Classes of only one or two rows, beside others of {sizes.max():,}: {listed(tiny)}. "
+        "If they are slips, correct them, or leave them out with --where 'label!=NAME'."
+    ]

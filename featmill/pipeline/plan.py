@@ -13,6 +13,7 @@ from featmill.errors import UsageError
 from featmill.featurizers.base import Featurizer
 from featmill.featurizers.brightness import Brightness
 from featmill.featurizers.librosa_features import LibrosaFeatures
+from featmill.featurizers.logmel import LogMel
 from featmill.featurizers.mfcc import Mfcc
 from featmill.featurizers.pixels import Pixels
 from featmill.fingerprints import digest, library_versions
@@ -24,6 +25,8 @@ from featmill.options import (
     flag,
     option,
     options_of,
+    parsed,
+    several,
     values_of,
 )
 from featmill.pipeline.subset import Subset
@@ -31,7 +34,7 @@ from featmill.splits.splitting import Splitting
 from featmill.tablefile.seal import hash_at
 from featmill.transforms.fitting import Fitting
 
-FEATURIZERS: tuple[type[Featurizer], ...] = (Mfcc, LibrosaFeatures, Brightness, Pixels)
+FEATURIZERS: tuple[type[Featurizer], ...] = (Mfcc, LogMel, LibrosaFeatures, Brightness, Pixels)
 _COURSE = {"filters": 26, "fft_size": 512, "split": "random"}
 
 
@@ -87,6 +90,7 @@ class Plan:
             recipe |= values_of(featurizer)
         if own := self.own_featurizers:
             recipe["featurizer"] = [each.title for each in own]
+            recipe |= {"pool": "none"} if own[0].keeps_frames else {}
         for settings in (self.subset, self.splitting, variant.fitting):
             recipe |= values_of(settings)
         if self.splitting.keep_split:  # by its content, since a recipe holds no path
@@ -96,7 +100,7 @@ class Plan:
     def chosen(self, variant: Variant) -> list[str]:
         """The options that name a featurizer or are not at their defaults."""
         ours = [each for each in variant.featurizers if not each.title]
-        names = {"featurizer", *(each.name for each in ours)}
+        names = {"featurizer", *(() if ours else ["pool"]), *(each.name for each in ours)}
         for settings in (self.dataset, *ours, self.subset, self.splitting, variant.fitting):
             names.update(departures(settings, self.dataset.defaults.options))
         return [name for name in self.recipe(variant) if name in names]
@@ -135,10 +139,8 @@ def plan(dataset: str | Dataset | type[Dataset], options: Mapping[str, Any]) -> 
     given = with_preset(options)
     if isinstance(dataset, Dataset):
         given = {name: value for name, value in values_of(dataset).items() if value} | given
-        chosen = configured(kind, given, dataset)
-    else:
-        chosen = configured(kind, given)
     asked, given = _featurizers_asked(kind, given), {**kind.defaults.options, **given}
+    chosen = configured(kind, given, dataset if isinstance(dataset, Dataset) else None)
     ours = {
         key: ([configured(each, values) for each in asked], configured(Fitting, values))
         for key, values in combinations(settings_of(kind), given).items()
@@ -177,10 +179,12 @@ def _featurizers_asked(dataset: type[Dataset], given: Mapping[str, Any]) -> list
     if not (asked or functions):
         asked = [each for each in fitting if each.name == dataset.defaults.featurizer]
     used = {name for settings in (dataset, *asked) for name in options_of(settings)}
+    used |= {"pool"} if functions and _pools(given) == ("none",) else set()
     for unasked in fitting:
         for name in options_of(unasked):
             if given.get(name, False) is not False and name not in used:
-                raise UsageError(f"{flag(name)} applies only together with {flag(unasked.name)}.")
+                takers = [flag(each.name) for each in fitting if name in options_of(each)]
+                raise UsageError(f"{flag(name)} applies only together with {' or '.join(takers)}.")
     return asked
 
 
@@ -189,7 +193,14 @@ def _own_featurizers(dataset: type[Dataset], given: Mapping[str, Any]) -> list[F
         return []
     from featmill.usercode import resolve
 
-    return [resolve(function, dataset.kind) for function in functions]
+    if "none" in (pools := _pools(given)) and pools[1:]:
+        raise UsageError("--pool none changes what your own featurizer gives. Build it by itself.")
+    return [resolve(function, dataset.kind, pools == ("none",)) for function in functions]
+
+
+def _pools(given: Mapping[str, Any]) -> tuple[str, ...]:
+    parse = options_of(Mfcc)["pool"].metadata["parse"]
+    return parsed("pool", several(parse), given["pool"]) if "pool" in given else ()
 
 
 def _as_lists(value: Any) -> Any:

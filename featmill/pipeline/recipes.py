@@ -32,7 +32,7 @@ def rebuild_command(recipe: Mapping[str, Any]) -> str:
     for name, value in options_in(recipe).items():
         for each in (
             value
-            if name in ("where", "featurizer", "meta") and isinstance(value, list)
+            if name in ("where", "featurizer", "meta", "exclude") and isinstance(value, list)
             else [value]
         ):
             spelt = "x".join(map(str, each)) if name == "resize" else _spelt(each)

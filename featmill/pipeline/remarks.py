@@ -1,11 +1,11 @@
 """What the steps of a build find wrong or worth saying, and whether that stops it."""
 
+import posixpath
+import shlex
 from dataclasses import dataclass, field
 
 from featmill.errors import Problem, UnreadableFiles, itemised
 from featmill.messages import counted
-
-MOST_SHOWN = 20  # of bad rows and of gaps; every bad file is shown
 
 
 @dataclass
@@ -25,21 +25,33 @@ class Remarks:
             summary = f"{len(bad):,} of {counted(len(bad) + good, 'file')} could not be read."
             if good and not may_skip:
                 summary += " The others are cached."
-            self._skip_or_refuse(bad, good, may_skip, summary, itemised(bad), "Replace")
+            self._skip_or_refuse(bad, good, may_skip, summary, "Replace", _excluding(bad))
 
     def check_rows(self, good: int, may_skip: bool) -> None:
         if bad := self.bad_rows:
             summary = f"{len(bad):,} of {counted(len(bad) + good, 'row')} could not be read."
-            lines = itemised(bad, MOST_SHOWN)
-            self._skip_or_refuse(bad, good, may_skip, summary, lines, "Correct")
+            self._skip_or_refuse(bad, good, may_skip, summary, "Correct", "")
 
     def _skip_or_refuse(
-        self, bad: list[Problem], good: int, may_skip: bool, summary: str, lines: str, remedy: str
+        self, bad: list[Problem], good: int, may_skip: bool, summary: str, remedy: str, other: str
     ) -> None:
+        lines = itemised(bad)
         if not good:
             raise UnreadableFiles(f"{summary}\n{lines}", bad)
         if not may_skip:
             them = "them" if len(bad) > 1 else "it"
-            way_on = f"{remedy} {them}, or build without {them} with --skip-bad."
+            way_on = f"{remedy} {them}, or build without {them} with --skip-bad{other}."
             raise UnreadableFiles(f"{summary}\n{lines}\n{way_on}", bad)
         self.notes.append(f"{summary} Skipped:\n{lines}")
+
+
+def _excluding(bad: list[Problem]) -> str:
+    """Many files of one folder that fit no layout are no data, as `_background_noise_` is not."""
+    folders = {posixpath.dirname(name) for name, _ in bad}
+    if len(bad) < 3 or len(folders) > 1 or not all("gives no label" in why for _, why in bad):
+        return ""
+    return (
+        f", or without all of their folder with --exclude {shlex.quote(min(folders))}"
+        if min(folders)
+        else ""
+    )

@@ -43,10 +43,11 @@ def samples_of(hashes: "FileHashes", spool: Spool, groups: Sequence[np.ndarray])
     for step in range(CALLS if groups else 0):
         files = _along(groups, step)
         file = int(_along(files, step))
-        (block,) = spool.blocks(np.array([file]))
-        part, path = _along(range(len(block)), step), hashes.catalog.paths[file]
-        row = {name: block[name][part].tolist() for name in block.dtype.names or ()}
+        part, path = _along(range(spool.counts[file]), step), hashes.catalog.paths[file]
+        (block,) = spool.each_row(np.array([file]), np.array([part]))
+        row = {name: block[name][0].tolist() for name in block.dtype.names or ()}
         hint, hashed = hashes.catalog.hints.get(path, ""), hashes.hashes[file].tobytes().hex()
+        path = hashes.source.stored(path)
         samples[file, part] = Sample(path, hint, hashed, part, row)
     return list(samples.values())
 
@@ -60,7 +61,7 @@ def passes(
     rows = []
     try:
         for path, hint, hashed, part, row in samples:
-            content, _ = reader.read(path, decoder.most_bytes, decoder.streams)
+            content, _ = reader.read(path, decoder.most_bytes, decoder.whole_bytes)
             if content_hash(content).hex() != hashed:
                 return False
             rows.append((decoder(content, hint), part, row))

@@ -16,6 +16,7 @@ from featmill.arrow import Columns, Fields, take
 from featmill.blocks.rowtype import RowType
 from featmill.cache.index import FileIndex
 from featmill.datasets.catalog import Catalog
+from featmill.datasets.discovery.passed_over import passed_over
 from featmill.datasets.rows import Rows
 from featmill.errors import Problem, itemised
 from featmill.featurizers.base import Featurizer
@@ -26,7 +27,8 @@ from featmill.pipeline.extract import extract, outputs_of
 from featmill.pipeline.extracted import Extracted, mismatched
 from featmill.pipeline.hashes import FileHashes
 from featmill.pipeline.plan import Plan
-from featmill.pipeline.remarks import MOST_SHOWN, Remarks
+from featmill.pipeline.rates import with_rate
+from featmill.pipeline.remarks import Remarks
 from featmill.pipeline.workers import Workers
 from featmill.sources.source import Source
 from featmill.splits.splitting import Splitting
@@ -37,6 +39,7 @@ def make_tables(
 ) -> tuple[Extracted, list[assemble.Written]]:
     """Write each of the plan's tables into the cache."""
     plan, catalog = catalog_of(plan, source, remarks)
+    plan, catalog = with_rate(plan, catalog, source, root, remarks)
     catalog = subset_of_files(plan, catalog, remarks)
     extracted = extract_files(plan, hashes_of(plan, catalog, source, root), root, workers, remarks)
     remarks.check_files(len(extracted.catalog), plan.subset.skip_bad)
@@ -57,16 +60,20 @@ def make_tables(
 def catalog_of(plan: Plan, source: Source, remarks: Remarks) -> tuple[Plan, Catalog]:
     """The plan comes back with the options that the files themselves settle."""
     catalog = plan.dataset.catalog(source)
-    remarks.notes += catalog.notes
-    remarks.bad_files += catalog.bad
+    remarks.notes += [*passed_over(plan.dataset, catalog, source), *catalog.notes]
+    remarks.bad_files += [*catalog.bad, *source.faults]
     if catalog.gaps:
-        remarks.notes.append(f"Gaps in the metadata:\n{itemised(catalog.gaps, MOST_SHOWN)}")
+        validate = "`featmill validate`"
+        remarks.notes.append(f"Gaps in the metadata:\n{itemised(catalog.gaps, rest=validate)}")
     if catalog.found:
         splitting = configured(
             Splitting, {k: v for k, v in catalog.found.items() if v}, plan.splitting
         )
         plan = replace(plan, dataset=replace(plan.dataset, **catalog.found), splitting=splitting)
-    return with_task(plan, catalog, catalog.fields) if catalog.whole_files else plan, catalog
+    has_labels = catalog.whole_files and not catalog.labels  # or they come with the files' parts
+    if plan.dataset.decoder().cuts:
+        catalog = replace(catalog, whole_files=False)
+    return with_task(plan, catalog, catalog.fields) if has_labels else plan, catalog
 
 
 def with_task(plan: Plan, catalog: Catalog, fields: Fields) -> Plan:
@@ -75,10 +82,19 @@ def with_task(plan: Plan, catalog: Catalog, fields: Fields) -> Plan:
 
 
 def subset_of_files(plan: Plan, catalog: Catalog, remarks: Remarks) -> Catalog:
-    """Where a file is a row, the subset is known before anything is read."""
-    if not catalog.whole_files:
+    """As far as it is known before anything is read, which is wholly where a file is a row."""
+    if catalog.whole_files:
+        return catalog.take(_subset(plan, catalog, catalog, {}, remarks))
+    if not plan.dataset.decoder().cuts:
         return catalog
-    return catalog.take(_subset(plan, catalog, catalog, {}, remarks))
+    files, subset = np.arange(len(catalog)), plan.subset.within(catalog.fields)
+    if not catalog.labels:
+        groups = tuple(name for name in plan.splitting.group if name != "file")
+        on_files = replace(plan, subset=subset, splitting=replace(plan.splitting, group=groups))
+        return catalog.take(_subset(on_files, catalog, catalog, {}, remarks))
+    has_spans = np.array([path in catalog.labels for path in catalog.paths])
+    _leave_out(catalog, files[~has_spans], "no events", "recording", remarks)
+    return catalog.take(subset.matching(catalog.fields, None, files[has_spans]))
 
 
 def hashes_of(
@@ -145,12 +161,16 @@ def _subset(plan: Plan, catalog: Catalog, rows: Any, columns: Columns, remarks: 
     splitting = settle.splitting_of(plan, catalog, rows.fields, label)
     usable, unusable = settle.usable(splitting, catalog, rows.fields, label, len(rows))
     for reason, places in unusable.items():
-        if len(places):
-            names = take(rows.ids, places).to_pylist()
-            remarks.removed += [Problem(name, reason) for name in names]
-            left_out = counted(len(names), "row")
-            remarks.notes.append(f"Left out {left_out} ({reason}): {listed(names, 3)}.")
+        _leave_out(rows, places, reason, "row", remarks)
     chosen = plan.subset.matching({**columns, **rows.fields}, label, usable)
     strata = ["split", *([label] if label and splitting.task == "classification" else [])]
     by = [rows.fields[name] for name in strata if name in rows.fields]
     return plan.subset.limited(chosen, by, rows.keys, splitting.seed)
+
+
+def _leave_out(rows: Any, places: np.ndarray, reason: str, noun: str, remarks: Remarks) -> None:
+    if names := take(rows.ids, places).to_pylist():
+        remarks.removed += [Problem(name, reason) for name in names]
+        remarks.notes.append(
+            f"Left out {counted(len(names), noun)} ({reason}): {listed(names, 3)}."
+        )

@@ -5,8 +5,9 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import listed
@@ -42,8 +43,14 @@ class Subset:
 
     def asks_beyond(self, names: Iterable[str]) -> bool:
         """Whether a condition is on a column that is none of these."""
-        asked = {plain_name(re.findall(_CONDITION + "$", each)[0][0]) for each in self.where}
-        return bool(asked) and not asked <= {"label", *map(plain_name, names)}
+        return bool(self.where) and self.within(["label", *names]).where != self.where
+
+    def within(self, names: Iterable[str]) -> Subset:
+        """With only the conditions on these columns. A limit must wait for all the conditions."""
+        known = set(map(plain_name, names))
+        on = [plain_name(re.findall(_CONDITION + "$", each)[0][0]) for each in self.where]
+        where = tuple(each for each, name in zip(self.where, on, strict=True) if name in known)
+        return self if where == self.where else replace(self, where=where, limit=None)
 
     def matching(self, columns: Mapping[str, Any], label: str | None, rows: Any) -> Any:
         """Those of `rows`, which are positions in `columns`, that meet every condition."""
@@ -103,7 +110,7 @@ def _comparable(value: Any) -> Any:
 
 
 def _folded(value: Any) -> str:
-    return str(value).strip().casefold()
+    return normalize("NFC", str(value)).strip().casefold()
 
 
 def _each(value: Any) -> Iterable[Any]:

@@ -11,9 +11,9 @@ from featmill.cache.folder import cache_root
 from featmill.datasets.rows import Rows
 from featmill.errors import Problem
 from featmill.featurizers.base import Featurizer
-from featmill.formats.audio.recording import Recording, as_floats
+from featmill.formats.audio.signals import Signal, as_floats
 from featmill.formats.images.greyscale import Stack
-from featmill.messages import counted, listed
+from featmill.messages import counted, in_one_line, listed
 from featmill.options import configured
 from featmill.pipeline import steps
 from featmill.pipeline.execution import Execution
@@ -33,7 +33,7 @@ class Swing(Featurizer):
 
     name = "swing"
 
-    def block(self, recording: Recording) -> np.ndarray:
+    def block(self, recording: Signal) -> np.ndarray:
         ends = [as_floats(np.array([b.min(), b.max()])) for b in recording.at_rate(None).blocks()]
         return np.ptp(np.array(ends, np.float64)).reshape(1, 1)
 
@@ -64,7 +64,7 @@ class Findings:
 
     def __repr__(self) -> str:
         count = counted(len(self.problems), "problem") if self.problems else "No problems"
-        lines = [f"{problem['id']}: {problem['reason']}" for problem in self.problems]
+        lines = [in_one_line(f"{problem['id']}: {problem['reason']}") for problem in self.problems]
         return "\n".join([*lines, f"{count} in {counted(self.files, 'file')}."])
 
 

@@ -7,8 +7,6 @@ from xxhash import xxh3_128, xxh3_128_digest
 from featmill.errors import BadFile, cause
 from featmill.messages import sized
 
-WHOLE_BYTES = 32 << 20  # a decoder that can work in blocks gets larger files as a LargeFile
-
 
 class LargeFile:
     """An open file that slices like bytes, without being held in memory."""

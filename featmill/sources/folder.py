@@ -1,13 +1,17 @@
 """A folder as a source: its files at every depth."""
 
 import os
+import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
-from featmill.errors import FeatmillError, cause
+from featmill.errors import FeatmillError, Problem, cause
 from featmill.outputs import RECORD
-from featmill.sources.reader import FolderReader
+from featmill.sources.reader import DANGLING, FolderReader
 from featmill.sources.source import Source, Wanted, is_stray
 from featmill.sources.stamps import NO_STAMP, pack
+
+_SUFFIX = re.compile(r"\.\d?[A-Za-z]\w{0,4}$")
 
 
 class Folder(Source):
@@ -16,6 +20,8 @@ class Folder(Source):
         self._wanted = wanted
         self._has_exports = False
         self._walk(location, "", ())
+        if not "".join(self._listed).isascii():
+            self._compose()
 
     def has_files(self, exported: bool) -> bool:
         """Whether anything was listed, with or without counting what `featmill export` wrote."""
@@ -23,6 +29,14 @@ class Folder(Source):
             return bool(self._listed)
         ours = self.exported
         return any(p not in ours or (exported and not ours[p].is_report) for p in self.paths)
+
+    def _compose(self) -> None:
+        """macOS stores an é in two parts, and other systems in one."""
+        taken = set(self._listed)
+        for place, path in enumerate(self._listed):
+            if (composed := normalize("NFC", path)) not in taken:  # unless a folder has both
+                self._listed[place], self._stored[composed] = composed, path
+                taken.add(composed)
 
     def _walk(self, folder: str, prefix: str, above: tuple[tuple[int, int], ...]) -> None:
         paths, stamps, wanted = self._listed, self._listed_stamps, self._wanted
@@ -43,12 +57,18 @@ class Folder(Source):
                             continue
                         if name == RECORD:
                             self._has_exports = True
-                        elif name[0] == "." or not wanted(name):
+                        elif name[0] == ".":
+                            continue
+                        elif not wanted(name):
+                            self._unlisted.append(prefix + name)
                             continue
                         s = entry.stat()
                         stamps += pack(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino)
                     except OSError:  # a broken link: reading it will name the cause
                         if name[0] == "." or not wanted(name):
+                            continue
+                        if not _SUFFIX.search(name):  # it may have led to a class's folder
+                            self._faults.append(Problem(prefix + name, DANGLING))
                             continue
                         stamps += NO_STAMP
                     paths.append(prefix + name)

@@ -1,25 +1,27 @@
 """Reading a source's files. A reader can be sent to other processes."""
 
+import math
 import os
 import stat
-from typing import Any, Protocol
+from typing import Protocol
 
 from featmill.errors import BadFile
-from featmill.sources.content import WHOLE_BYTES, Content, LargeFile, too_large, unreadable
+from featmill.sources.content import Content, LargeFile, too_large, unreadable
 from featmill.sources.stamps import trusted_stamp
 
 # Without blocking, since opening a pipe would hang.
 _OPEN = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+DANGLING = "a dangling link: its target does not exist"
 
 
 class Reader(Protocol):
     location: str
 
-    def read(self, path: str, most: int, streams: bool = False) -> tuple[Content, bytes]:
-        """A file's content, if it has at most `most` bytes, and its trusted stamp."""
+    def read(self, path: str, most: int, whole: float = math.inf) -> tuple[Content, bytes]:
+        """A file's content, if it has at most `most` bytes, and its trusted stamp.
 
-    def head(self, path: str, size: int) -> tuple[bytes, bytes]:
-        """Its first `size` bytes, and its trusted stamp."""
+        One of more than `whole` bytes comes as a LargeFile.
+        """
 
 
 class FolderReader:
@@ -27,13 +29,7 @@ class FolderReader:
         self.location = root
         self._prefix = root and os.path.join(root, "")
 
-    def read(self, path: str, most: int, streams: bool = False) -> tuple[Content, bytes]:
-        return self._read(path, most, streams, False)
-
-    def head(self, path: str, size: int) -> tuple[bytes, bytes]:
-        return self._read(path, size, False, True)
-
-    def _read(self, path: str, most: int, streams: bool, cut: bool) -> tuple[Any, bytes]:
+    def read(self, path: str, most: int, whole: float = math.inf) -> tuple[Content, bytes]:
         try:
             descriptor = os.open(self._prefix + path, _OPEN)
             try:
@@ -42,10 +38,8 @@ class FolderReader:
                 if not stat.S_ISREG(status.st_mode):
                     raise BadFile("not a regular file")
                 if size > most:
-                    if not cut:
-                        raise too_large(size, most)
-                    size = most
-                if streams and size > WHOLE_BYTES:
+                    raise too_large(size, most)
+                if size > whole:
                     return LargeFile(os.fdopen(os.dup(descriptor), "rb"), size), stamp
                 data = os.read(descriptor, size)
                 while len(data) < size and (more := os.read(descriptor, size - len(data))):
@@ -55,6 +49,5 @@ class FolderReader:
                 os.close(descriptor)
         except OSError as error:
             if isinstance(error, FileNotFoundError) and os.path.islink(self._prefix + path):
-                target = os.readlink(self._prefix + path)
-                raise BadFile(f"a dangling link: its target, {target}, does not exist") from None
+                raise BadFile(DANGLING) from None
             raise unreadable(error) from None

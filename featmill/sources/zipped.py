@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+from unicodedata import normalize
 
 from featmill import limits
-from featmill.errors import BadFile, FeatmillError
+from featmill.errors import BadFile, FeatmillError, Problem
 from featmill.messages import sized
 from featmill.outputs import RECORD
-from featmill.sources.content import WHOLE_BYTES, Content, LargeFile, too_large, unreadable
+from featmill.sources.content import Content, LargeFile, too_large, unreadable
 from featmill.sources.source import Source, Wanted, is_stray
 from featmill.sources.stamps import as_rows, stamp_at, trusted_stamp
 
@@ -40,22 +43,47 @@ class Zip(Source):
     def sizes(self) -> np.ndarray:
         import numpy as np
 
-        members = self.reader.opened[1]
+        members = self.reader.opened.members
         return np.array([members[path].file_size for path in self.paths], np.uint64)
+
+    @property
+    def unlisted(self) -> list[str]:
+        return [path for path in self._shown() if not self._is_wanted(path)]
+
+    @property
+    def faults(self) -> list[Problem]:
+        reason = "the zip has an earlier member of this name, with other content; rename one"
+        repeated = sorted(self.reader.opened.repeated.intersection(self.paths))
+        return [Problem(path, reason) for path in repeated]
 
     def on_disk(self, path: str) -> str:
         return self.location
 
     def _names(self) -> list[str]:
+        return list(filter(self._is_wanted, self._shown()))
+
+    def _shown(self) -> list[str]:
+        """The members that are not hidden."""
         try:
-            return list(filter(self._is_listed, self.reader.opened[1]))
+            paths = [path.split("/") for path in self.reader.opened.members]
         except BadFile as error:
             raise FeatmillError(f"Cannot read {self.location}: {error}.") from None
+        return [
+            "/".join([*folders, name])
+            for *folders, name in paths
+            if (name == RECORD or name[0] != ".") and not any(map(is_stray, folders))
+        ]
 
-    def _is_listed(self, member: str) -> bool:
-        *folders, name = member.split("/")
-        wanted = name == RECORD or (name[:1] not in "." and self._wanted(name))
-        return bool(wanted) and not any(map(is_stray, folders))
+    def _is_wanted(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        return name == RECORD or bool(self._wanted(name))
+
+
+class Opened(NamedTuple):
+    archive: zipfile.ZipFile
+    members: dict[str, zipfile.ZipInfo]  # by path; of several, the last, as unpacking would leave
+    repeated: set[str]  # the paths that have members with different content
+    stamp: bytes
 
 
 class ZipReader:
@@ -67,8 +95,7 @@ class ZipReader:
         return _zip_reader_of_this_process, (self.location, self._build)
 
     @cached_property
-    def opened(self) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo], bytes]:
-        """The archive, its members by path, and its trusted stamp."""
+    def opened(self) -> Opened:
         import zipfile
 
         try:
@@ -76,44 +103,52 @@ class ZipReader:
             archive = zipfile.ZipFile(self.location)
         except Exception as error:
             raise unreadable(error) from None
-        members = {
-            member.filename.replace("\\", "/").removeprefix("./").lstrip("/"): member
-            for member in archive.infolist()
-        }
-        return archive, members, stamp
+        members: dict[str, zipfile.ZipInfo] = {}
+        repeated = set()
+        for member in archive.infolist():
+            if path := _path_of(member):
+                if members.get(path, member).CRC != member.CRC:
+                    repeated.add(path)
+                members[path] = member
+        return Opened(archive, members, repeated, stamp)
 
-    def read(self, path: str, most: int, streams: bool = False) -> tuple[Content, bytes]:
-        archive, members, stamp = self.opened
+    def read(self, path: str, most: int, whole: float = math.inf) -> tuple[Content, bytes]:
+        archive, members, _, stamp = self.opened
         if (member := members.get(path)) is None:
             raise BadFile("no longer in the zip")
-        if member.file_size > (most := min(most, limits.FILE_BYTES)):
-            raise too_large(member.file_size, most)
-        if not streams and member.file_size > max(
-            256 << 20, limits.EXPANSION * member.compress_size
-        ):
-            expansion = f"{sized(member.compress_size)} to {sized(member.file_size)}"
+        if (size := member.file_size) > (most := min(most, limits.FILE_BYTES)):
+            raise too_large(size, most)
+        if whole >= size > max(256 << 20, limits.EXPANSION * member.compress_size):
+            expansion = f"{sized(member.compress_size)} to {sized(size)}"
             raise BadFile(
                 f"it expands from {expansion}, past the limit of {limits.EXPANSION} times"
             )
         if member.flag_bits & 1:
-            raise BadFile("encrypted; unpack the zip first")
+            raise BadFile("encrypted; unpack it first")
         try:
-            if streams and member.file_size > WHOLE_BYTES:
-                return LargeFile(archive.open(member), member.file_size), stamp
+            if size > whole:
+                return LargeFile(archive.open(member), size), stamp
             with archive.open(member) as file:
-                return file.read(member.file_size + 1), stamp
+                return file.read(size + 1), stamp
         except MemoryError:
             raise
+        except NotImplementedError:
+            method = "Deflate64" if member.compress_type == 9 else f"method {member.compress_type}"
+            raise BadFile(f"the zip is packed by {method}, which is not read; unpack it") from None
         except Exception as error:  # each compression method has errors of its own
             raise unreadable(error) from None
 
-    def head(self, path: str, size: int) -> tuple[bytes, bytes]:
-        archive, members, stamp = self.opened
-        try:
-            with archive.open(members[path]) as file:
-                return file.read(size), stamp
-        except Exception as error:
-            raise unreadable(error) from None
+
+def _path_of(member: zipfile.ZipInfo) -> str:
+    """Empty for a folder. macOS and Linux write UTF-8 without saying so."""
+    name = member.filename.replace("\\", "/")
+    if not name.isascii():
+        if not member.flag_bits & 0x800:
+            with suppress(UnicodeError):
+                name = name.encode("cp437").decode()
+        name = normalize("NFC", name)
+    parts = [] if name.endswith("/") else name.split("/")
+    return "/".join([part for part in parts if part not in ("", ".", "..")])
 
 
 @lru_cache(maxsize=1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from featmill.errors import FeatmillError
@@ -15,7 +15,7 @@ SPLITS = ("training", "development", "testing")
 SPELLINGS = {
     **dict.fromkeys(("training", "train"), "training"),
     **dict.fromkeys(("development", "dev", "validation", "valid", "val"), "development"),
-    **dict.fromkeys(("testing", "test"), "testing"),
+    **dict.fromkeys(("testing", "test", "eval", "evaluation"), "testing"),
 }
 FILLERS = {"set", "data", "dataset", "split", "seg", "images", "img", "audio", "files"}
 
@@ -24,6 +24,16 @@ def split_named(name: str) -> str | None:
     """Our name for a split such as `train`, `Val`, `test1` or `training_set`."""
     words = set(re.findall("[a-z]+", name.lower())) - FILLERS
     return SPELLINGS.get(words.pop().removesuffix("set")) if len(words) == 1 else None
+
+
+def splits_named(names: Iterable[Any]) -> dict[Any, str | None]:
+    """The same for names that come together: beside `test` alone, `eval` is for development."""
+    spelt = {name: split_named(str(name)) for name in dict.fromkeys(names)}
+    evaluating = [name for name in spelt if spelt[name] and "eval" in str(name).lower()]
+    others = {spelt[name] for name in spelt if name not in evaluating}
+    if "testing" in others and "development" not in others:
+        spelt |= dict.fromkeys(evaluating, "development")
+    return spelt
 
 
 def split_of_list(file_name: str) -> str | None:
@@ -36,7 +46,7 @@ def split_of_list(file_name: str) -> str | None:
 
 def split_names(values: Sequence[Any], ids: Sequence[str]) -> list[str | None]:
     """Each row's split under our name for it. None stays None."""
-    spelt = {value: split_named(str(value)) for value in dict.fromkeys(values)}
+    spelt = splits_named(values)
     for value, name in spelt.items():
         if value is not None and name is None:
             raise FeatmillError(

@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from featmill.errors import UsageError
+from featmill.errors import FeatmillError, UsageError
+from featmill.frames import EQUAL_LENGTHS
 from featmill.messages import say
 from featmill.outputs import Delivery
 from featmill.splits.names import SPLITS
@@ -21,6 +22,10 @@ _KEY = "labels.txt"
 def export(table: Table, folder: Path, format: str, force: bool) -> list[Path]:
     if format not in writers.FORMATS:
         raise UsageError(f"--format takes one of {', '.join(writers.FORMATS)}; got {format!r}.")
+    if format != "npz" and not all(shape[0] for shape in table.file.shapes.values() if shape):
+        raise FeatmillError(
+            f"The rows differ in length, which only --format npz holds. {EQUAL_LENGTHS}"
+        )
     splits = {f"{split}.{format}": rows for split in SPLITS if len(rows := table.rows(split))}
     names, rivals = list(splits), [f"{split}.{format}" for split in SPLITS]
     if format == "txt":

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from featmill.arrow import Columns
+from featmill.frames import side_by_side
 from featmill.tablefile.reader import TableFile
 from featmill.tablefile.writer import write_table
-from featmill.transforms.columns import stacked
 from featmill.transforms.projection import projected
 
 
@@ -28,11 +28,12 @@ def write_reduced(table: TableFile, path: Path, mean: Any, scale: Any, component
 
     def columns_at(span: slice) -> Columns:
         chunks = table.chunks(features, np.arange(span.start, span.stop))
-        matrix = np.concatenate([projected(stacked(chunk), **projection) for chunk in chunks])
+        matrix = np.concatenate([projected(side_by_side(chunk), **projection) for chunk in chunks])
         described, labels = ({n: table.column(n)[span] for n in each} for each in (before, after))
         return described | dict(zip(names, matrix.T, strict=True)) | labels
 
     stored = {key: value.tolist() for key, value in projection.items()}
     fitted = fitted | {"projections": [*fitted.get("projections", []), stored]}
     info = {**table.info, "features": names, "fitted": fitted}
+    info.pop("frames", None)
     write_table(path, len(table), columns_at, lambda: info, table.row_keys())

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from featmill.errors import FeatmillError, UsageError
-from featmill.keywords import PathLike
+from featmill.keywords import New, PathLike
 from featmill.messages import counted, listed, quietly
+from featmill.options import parsed, whole
 from featmill.outputs import Inputs, folder_at
 from featmill.splits.names import SPELLINGS, SPLITS, parts_of
 from featmill.splits.splitting import summary
@@ -70,18 +70,79 @@ class Table:
     def __len__(self) -> int:
         return len(self.file)
 
-    def xy(self, split: str | None = None) -> tuple[np.ndarray, np.ndarray | None]:
-        """A split's features (float64, rows x features) and labels (None if there are none)."""
+    @cached_property
+    def classes(self) -> list[Any]:
+        """The labels' different values, sorted. There are none in a table for regression."""
+        from featmill.arrow import codes
+
+        return codes(self.file.column("label"))[1] if self.task == "classification" else []
+
+    def xy(
+        self, split: str | None = None, feature: str | None = None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """A split's features (float64, rows x features) and labels (None if there are none).
+
+        With `--pool none` they are float32 (rows, frames, bands). Several such features are
+        flattened side by side, unless `feature` names one.
+        """
+        from featmill.table import arrays
+
         rows = None if split is None else self.rows(split)
+        features = arrays.whole(self.file, arrays.chosen(self.file, feature), rows)
         if not self.has_labels:
-            return self.file.matrix(rows), None
+            return features, None
         labels = self.column("label")
-        return self.file.matrix(rows), labels.copy() if rows is None else labels[rows]
+        return features, labels.copy() if rows is None else labels[rows]
+
+    def frames(self, split: str | None = None, feature: str | None = None) -> list[np.ndarray]:
+        """For each row of a table with `--pool none`, float32 (frames, bands), of any length."""
+        from featmill.table import arrays
+
+        names = [name for name, shape in arrays.chosen(self.file, feature).items() if shape]
+        if not names:
+            raise UsageError(
+                f"{feature or self.path.name} has no frames. Build it with --pool none."
+            )
+        if names[1:]:
+            raise UsageError(f"Name one of {listed(names)} with feature=.")
+        chunks = self.file.chunks(names, None if split is None else self.rows(split))
+        return [row for (column,) in chunks for row in column]
+
+    def batches(
+        self,
+        split: str | None = None,
+        size: int = 64,
+        seed: int | None = 0,
+        feature: str | None = None,
+    ) -> Iterator[tuple[Any, np.ndarray | None]]:
+        """One shuffled pass over a split, as `(X, y)` of `size` rows, in bounded memory.
+
+        `X` is float32, shaped as by `xy`, or a list if the rows differ in length. `y` holds
+        positions in `classes`, or float32 for regression. Give each epoch its own `seed`; with
+        None the rows come in the table's order.
+        """
+        import numpy as np
+
+        from featmill.arrow import codes
+        from featmill.table import arrays
+
+        size = parsed("size", whole(1), size)
+        seed = None if seed is None else parsed("seed", whole(0), seed)
+        rows = np.arange(len(self)) if split is None else self.rows(split)
+        targets = None
+        if self.task == "classification":
+            targets = codes(self.file.column("label"))[0].astype(np.int64)
+        elif self.has_labels:
+            targets = self.column("label").astype(np.float32)
+        each = arrays.batches(self.file, arrays.chosen(self.file, feature), rows, size, seed)
+        return ((X, None if targets is None else targets[places]) for X, places in each)
 
     def column(self, name: str) -> np.ndarray:
         """One column of every row. Text comes as an array of objects."""
         from featmill.arrow import to_numpy
 
+        if self.file.shapes.get(name):
+            raise UsageError(f"{name} holds frames. Take them from `frames` or `xy`.")
         return to_numpy(self.file.column(name))
 
     def rows(self, split: str) -> np.ndarray:
@@ -97,6 +158,17 @@ class Table:
         """Which split the table has, and how many rows each part has."""
         counts = [len(self.rows(split)) for split in SPLITS]
         return summary(self.recipe, counts)
+
+    def features_in_words(self) -> str:
+        """`40 features`, or `logmel of 101 frames x 64`."""
+        shapes = self.file.shapes
+        words = [
+            f"{name} of {f'{shape[0]:,} ' if shape[0] else ''}frames x {shape[1]:,}"
+            for name, shape in shapes.items()
+            if shape
+        ]
+        plain = len(shapes) - len(words)
+        return ", ".join([*words, *([counted(plain, "feature")] if plain else [])])
 
     def count_units(self) -> int:
         """How many folds the rows outside testing can make at most."""
@@ -131,7 +203,8 @@ class Table:
         """`xy()`'s matrix of every row, imputed and scaled anew from `rows` alone."""
         from featmill.transforms.columns import refit
 
-        return refit(matrix, self.features, rows, self.file.info["fitted"], self.recipe["scale"])
+        fitted, scale = self.file.info["fitted"], self.recipe["scale"]
+        return refit(matrix, self.file.shapes, rows, fitted, scale).astype(matrix.dtype, copy=False)
 
     def export(
         self, folder: PathLike, format: str = "txt", force: bool = False, quiet: bool = False
@@ -151,21 +224,25 @@ class Table:
             [self.path], (), {self.recipe.get("meta"), *(i.rpartition(":")[0] for i in ids)}
         )
 
-    def featurize(self, paths: PathLike | Iterable[PathLike], featurizer: Any = None) -> np.ndarray:
-        """Rows like `xy`'s for new files. Pass `featurizer` again if the recipe names one."""
+    def featurize(self, paths: New | Iterable[New], featurizer: Any = None) -> Any:
+        """Rows like `xy`'s for new files, or for signals in memory as `(audio, rate)`.
+
+        Pass `featurizer` again if the recipe names one.
+        """
         return self.featurize_named(paths, featurizer)[1]
 
     def featurize_named(
-        self, paths: PathLike | Iterable[PathLike], featurizer: Any = None
-    ) -> tuple[list[str], np.ndarray]:
+        self, paths: New | Iterable[New], featurizer: Any = None
+    ) -> tuple[list[str], Any]:
         """`featurize`, with each row's name: its path, and `:row` where a file holds many."""
         from featmill.pipeline.new_files import featurize
+        from featmill.table import arrays
 
-        each = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return featurize(self.file.info, [os.fspath(path) for path in each], featurizer)
+        rows, columns = featurize(self.file.info, paths, featurizer)
+        return rows.ids.to_pylist(), arrays.of_new_rows(self.file, columns)
 
     def __repr__(self) -> str:
-        size = f"{counted(len(self), 'row')}, {counted(len(self.features), 'feature')}"
+        size = f"{counted(len(self), 'row')}, {self.features_in_words()}"
         return f"<featmill.Table {self.path.name}: {size}>"
 
     def _repr_html_(self) -> str:

@@ -21,10 +21,12 @@ from featmill.arrow import (
     take,
     to_numpy,
 )
+from featmill.frames import Frames, side_by_side
 from featmill.kernels.loader import Kernel
 from featmill.messages import inert
 from featmill.parallel import in_order
 from featmill.splits.speakers import speaker_of
+from featmill.table.arrays import row_shape
 from featmill.tablefile.reader import TableFile
 
 _JOIN = Kernel("featmill.table.lines_kernel", "join_cells")
@@ -34,7 +36,7 @@ _SLACK = 32  # bytes that the kernel may copy past a cell
 
 
 Target = tuple[IO[bytes], np.ndarray]  # an open file, and the positions of the rows that go into it
-Piece = tuple[int, list[np.ndarray], np.ndarray]  # a target's number, columns, and rows of these
+Piece = tuple[int, list[Any], np.ndarray]  # a target's number, columns, and rows of these
 
 
 def has_text_labels(table: TableFile) -> bool:
@@ -62,8 +64,9 @@ def write_csv(table: TableFile, targets: Sequence[Target]) -> None:
         *table.info["features"],
         *(["label"] if "label" in table.names else []),
     ]
+    header = ["id", *_grouping(table), *table.flat_names, *({"label"} & {*table.names})]
     for file, _ in targets:
-        file.write((",".join(map(_spreadsheet_text, names)) + "\n").encode())
+        file.write((",".join(map(_spreadsheet_text, header)) + "\n").encode())
     _write_lines(table, _pieces(table, names, targets), targets)
 
 
@@ -75,7 +78,7 @@ def columns_of_csv(table: TableFile) -> dict[str, Any]:
         "groups": [name for name in info["groups"] if name not in (speaker, "fold")],
         "speaker": speaker,
         "text": [name for name in described if not is_numeric(table.column(name))],
-        "features": len(info["features"]),
+        "features": len(table.flat_names),
         "has_classes": info["recipe"].get("task") != "regression",
     }
 
@@ -83,23 +86,29 @@ def columns_of_csv(table: TableFile) -> dict[str, Any]:
 def write_npz(table: TableFile, targets: Sequence[Target]) -> None:
     """As `numpy.savez` would, which needs each array whole."""
     features = table.info["features"]
+    first, *others = table.shapes.values()
+    is_uneven = bool(first and not first[0] and not others)  # its rows then lie end to end
+    lengths = np.zeros(0, np.int64)
+    if is_uneven:
+        lengths = np.concatenate([column.lengths for (column,) in table.chunks(features)])
+    shape = first[1:] if is_uneven else row_shape(table, table.shapes)
+    dtype = "<f4" if any(table.shapes.values()) else "<f8"
     with ExitStack() as stack:
         zips = [stack.enter_context(zipfile.ZipFile(file, "w")) for file, _ in targets]
         with ExitStack() as members:
             matrices = [members.enter_context(_member(each, "X")) for each in zips]
             for member, (_, rows) in zip(matrices, targets, strict=True):
-                header = {
-                    "descr": "<f8",
-                    "fortran_order": False,
-                    "shape": (len(rows), len(features)),
-                }
+                count = int(lengths[rows].sum()) if is_uneven else len(rows)
+                header = {"descr": dtype, "fortran_order": False, "shape": (count, *shape)}
                 np.lib.format.write_array_header_1_0(member, header)
-            for number, cells in in_order(_matrix, _pieces(table, features, targets), _jobs(table)):
+            pieces = _pieces(table, features, targets)
+            for number, cells in in_order(_matrix, pieces, _jobs(table)):
                 matrices[number].write(cells)
         for archive, (_, rows) in zip(zips, targets, strict=True):
             described = {"y": "label", "id": "id"} if "label" in table.names else {"id": "id"}
             described |= {f"{n}_" if n in ("y", "features") else n: n for n in _grouping(table)}
             arrays = {key: to_numpy(take(table.column(n), rows)) for key, n in described.items()}
+            arrays |= {"lengths": lengths[rows]} if is_uneven else {}
             for key, values in (arrays | {"features": np.array(features)}).items():
                 with _member(archive, key) as member:
                     np.save(member, _texts(values) if values.dtype == object else values)
@@ -126,7 +135,10 @@ def _pieces(
     for columns in table.chunks(names):
         stop = start + len(columns[0])
         columns += [] if last is None else [last[start:stop]]
-        size = _BYTES_AT_ONCE // sum(column.itemsize for column in columns) + 1
+        widths = (
+            c.values.nbytes // len(c) if isinstance(c, Frames) else c.itemsize for c in columns
+        )
+        size = _BYTES_AT_ONCE // sum(widths) + 1
         for number, (_, rows) in enumerate(targets):
             own = rows[slice(*rows.searchsorted([start, stop]))] - start
             yield from ((number, columns, own[at : at + size]) for at in range(0, len(own), size))
@@ -134,7 +146,7 @@ def _pieces(
 
 
 def _jobs(table: TableFile) -> int | None:
-    return None if len(table) * len(table.names) > _WORTH_THREADS else 1
+    return None if max(len(table) * len(table.names), table.size // 8) > _WORTH_THREADS else 1
 
 
 def _block(columns: Iterable[np.ndarray], rows: np.ndarray) -> np.ndarray:
@@ -149,7 +161,10 @@ def _member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
 
 def _matrix(piece: Piece) -> tuple[int, memoryview]:
     number, columns, rows = piece
-    return number, _block(columns, rows).T.astype("<f8", order="C").data
+    if not any(isinstance(column, Frames) for column in columns):
+        return number, _block(columns, rows).T.astype("<f8", order="C").data
+    own = [column[rows] for column in columns]
+    return number, (side_by_side(own, "<f4") if own[1:] else own[0].values).data
 
 
 def _write_lines(table: TableFile, pieces: Iterable[Piece], targets: Sequence[Target]) -> None:
@@ -160,6 +175,12 @@ def _write_lines(table: TableFile, pieces: Iterable[Piece], targets: Sequence[Ta
 def _lines(piece: Piece) -> tuple[int, memoryview]:
     """Comma-separated lines. Neighbouring columns of one type are formatted together."""
     number, columns, rows = piece
+    if any(isinstance(column, Frames) for column in columns):
+        columns, rows = [c[rows] for c in columns], np.arange(len(rows))
+        flat = [
+            c.stacked().reshape(len(c), -1).T if isinstance(c, Frames) else [c] for c in columns
+        ]
+        columns = [column for each in flat for column in each]
     runs = [list(run) for _, run in groupby(columns, key=lambda column: column.dtype)]
     text, ends = np.zeros(0, np.uint8), np.zeros(len(rows) + 1, np.int64)
     for run in runs:

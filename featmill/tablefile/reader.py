@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import io
 import json
+import math
 import os
 import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +23,8 @@ from featmill.tablefile.seal import check, reading
 if TYPE_CHECKING:
     import numpy as np
     import pyarrow as pa
+
+    from featmill.frames import Shapes
 
 HELD_BYTES = 32 << 20  # a smaller table is read at once; a larger one stays open
 _THRIFT_LIMIT = 2**31 - 1  # format 1 kept everything in the footer, however large
@@ -34,7 +38,8 @@ class TableFile:
         self._lock = threading.RLock()
         self._columns: dict[str, pa.Array] = {}
         with reading(path):
-            self._on_disk = data is None and os.path.getsize(path) > HELD_BYTES
+            self.size = os.path.getsize(path) if data is None else len(data)
+            self._on_disk = data is None and self.size > HELD_BYTES
             if self._on_disk:
                 import pyarrow as pa
 
@@ -72,39 +77,71 @@ class TableFile:
             return self._columns[name]
         with self._unchanged():
             column = self._parquet.read([name], use_threads=False)[name].combine_chunks()
-        if name not in self._features:
+        if name not in self.shapes:
             self._columns[name] = column
         return column
 
-    def chunks(
-        self, names: Sequence[str], rows: np.ndarray | None = None
-    ) -> Iterator[list[np.ndarray]]:
-        """These columns of every row, or of these ascending positions, a row group at a time."""
-        from featmill.arrow import to_numpy
+    @cached_property
+    def shapes(self) -> Shapes:
+        frames = self.info.get("frames", {})
+        return {name: tuple(frames.get(name, ())) for name in self.info["features"]}
 
-        metadata, start = self._parquet.metadata, 0
-        for group in range(metadata.num_row_groups):
-            count = metadata.row_group(group).num_rows
-            own = None
-            if rows is not None:
-                own = rows[slice(*rows.searchsorted([start, start + count]))] - start
-            start += count
-            if own is None or len(own):
-                with self._unchanged():
-                    columns = map(to_numpy, self._parquet.read_row_group(group, names).columns)
-                yield (
-                    list(columns) if own is None or len(own) == count else [c[own] for c in columns]
-                )
+    @cached_property
+    def flat_names(self) -> list[str]:
+        """Those of the matrix's columns: `logmel_3_12` is band 12 of frame 3."""
+        from featmill.frames import EQUAL_LENGTHS
 
-    def matrix(self, rows: np.ndarray | None = None) -> np.ndarray:
-        """The features of every row, or of these ascending positions: float64 (rows, features)."""
+        names = []
+        for name, shape in self.shapes.items():
+            if shape and not shape[0]:
+                raise FeatmillError(f"The rows of {self.path} differ in length. {EQUAL_LENGTHS}")
+            names += (
+                [f"{name}_{t}_{b}" for t, b in product(*map(range, shape))] if shape else [name]
+            )
+        return names
+
+    @cached_property
+    def group_starts(self) -> np.ndarray:
+        """The position of each row group's first row, and then the number of rows."""
         import numpy as np
 
-        names, start = self.info["features"], 0
-        matrix = np.empty((len(self if rows is None else rows), len(names)))
-        for columns in self.chunks(names, rows):
-            matrix[start : start + len(columns[0])] = np.array(columns).T
-            start += len(columns[0])
+        groups = map(self._parquet.metadata.row_group, range(self._parquet.num_row_groups))
+        return np.cumsum([0, *(group.num_rows for group in groups)])
+
+    def chunks(self, names: Sequence[str], rows: np.ndarray | None = None) -> Iterator[list[Any]]:
+        """These columns of every row, or of these ascending positions, a row group at a time.
+
+        Each is an array, or Frames.
+        """
+        import numpy as np
+
+        from featmill.arrow import to_numpy
+        from featmill.frames import Frames
+
+        starts = self.group_starts
+        bounds = starts if rows is None else rows.searchsorted(starts)
+        readers = [Frames.from_arrow if self.shapes.get(name) else to_numpy for name in names]
+        for group in np.flatnonzero(np.diff(bounds)).tolist():
+            with self._unchanged():
+                read = self._parquet.read_row_group(group, names, use_threads=len(names) > 1)
+            columns = [reader(column) for reader, column in zip(readers, read.columns, strict=True)]
+            if rows is not None and bounds[group + 1] - bounds[group] < len(read):
+                own = rows[bounds[group] : bounds[group + 1]] - starts[group]
+                columns = [column[own] for column in columns]
+            yield columns
+
+    def matrix(
+        self, rows: np.ndarray | None = None, dtype: Any = "f8", names: Sequence[str] = ()
+    ) -> np.ndarray:
+        """(rows, numbers): all the features or some, of every row or of these ascending ones."""
+        import numpy as np
+
+        from featmill.frames import side_by_side
+
+        width = sum(math.prod(self.shapes[name]) for name in names) or len(self.flat_names)
+        matrix, start = np.empty((len(self if rows is None else rows), width), dtype), 0
+        for columns in self.chunks(names or self.info["features"], rows):
+            matrix[start : (start := start + len(columns[0]))] = side_by_side(columns, None)
         return matrix
 
     def row_keys(self) -> bytes | None:
@@ -115,10 +152,6 @@ class TableFile:
         with self._unchanged():
             self._file.seek(offset)
             return self._file.read(length)
-
-    @cached_property
-    def _features(self) -> set[str]:
-        return set(self.info["features"])
 
     @cached_property
     def _parquet(self) -> Any:

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from featmill import atomic
 from featmill.arrow import Columns, from_numpy
+from featmill.frames import Frames, spans_of
 from featmill.tablefile import FORMAT, METADATA_KEY
 from featmill.tablefile.seal import BLANK, hash_at, seal
 
@@ -23,6 +24,7 @@ _MOST_FOOTER_TEXT = 16 << 20  # any other entry that is longer is appended too
 _SAMPLE_ROWS = 128  # that the encodings are chosen by
 GROUP_ROWS = 65_536
 _GROUP_BYTES = 24 << 20
+_FRAMES_GROUP_BYTES = 2 << 20  # small, so that shuffled batches can draw on many
 _CHUNK_BYTES = 1000  # that Arrow holds for each column of each group, until the footer is written
 
 ColumnsAt = Callable[[slice], Columns]  # every column, Arrow's or NumPy's, of some rows
@@ -34,15 +36,19 @@ def write_table(
     columns_at: ColumnsAt,
     info: Callable[[], Mapping[str, Any]],
     row_keys: bytes | None = None,
+    row_bytes: np.ndarray | None = None,
 ) -> tuple[str, Any]:
-    """Make `path` hold the table, unless it does. Gives its hash, and what `info` gave last."""
+    """Make `path` hold the table, unless it does. Gives its hash, and what `info` gave last.
+
+    `row_bytes` is for a table with frames.
+    """
     hashed = ""
     facts: dict[str, Any] = {}
 
     def fill(file: IO[bytes]) -> None:
         nonlocal hashed
         sink = pa.PythonFile(file, "w")
-        with _rows_written(sink, rows, columns_at) as writer:
+        with _rows_written(sink, rows, columns_at, row_bytes) as writer:
             facts.update(info())
             footer = _appended(sink, facts, row_keys) | {"featmill_hash": BLANK}
             writer.add_key_value_metadata({METADATA_KEY: json.dumps(footer)})
@@ -53,15 +59,24 @@ def write_table(
 
 
 @contextmanager
-def _rows_written(sink: Any, rows: int, columns_at: ColumnsAt) -> Iterator[Any]:
+def _rows_written(
+    sink: Any, rows: int, columns_at: ColumnsAt, row_bytes: np.ndarray | None
+) -> Iterator[Any]:
     """The writer, between the last row group and the footer."""
-    sample = columns_at(slice(0, min(rows, _SAMPLE_ROWS)))
-    first, size = _as_arrow(sample), _group_rows(rows, sample)
-    settings = {"write_statistics": False, "store_schema": False, **_encodings(sample)}
-    with pq.ParquetWriter(sink, first.schema, **settings) as writer:
-        for start in range(0, rows, size):
-            span = slice(start, min(start + size, rows))
-            writer.write_table(first[span] if len(first) == rows else _as_arrow(columns_at(span)))
+    if row_bytes is None:
+        size = _group_rows(rows, sample := columns_at(slice(0, min(rows, _SAMPLE_ROWS))))
+        spans = [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+    else:
+        spans = list(spans_of(row_bytes, _FRAMES_GROUP_BYTES))
+        sample = columns_at(spans[0])
+    first = _as_arrow(sample)
+    # Only Arrow's own schema says that the frames have one size.
+    settings = {"write_statistics": False, "store_schema": row_bytes is not None}
+    with pq.ParquetWriter(sink, first.schema, **settings, **_encodings(sample)) as writer:
+        for span in spans:
+            writer.write_table(
+                first[span] if span.stop <= len(first) else _as_arrow(columns_at(span))
+            )
         yield writer
 
 
@@ -84,7 +99,10 @@ def _appended(sink: Any, info: Mapping[str, Any], row_keys: bytes | None) -> dic
 
 
 def _as_arrow(columns: Columns) -> pa.Table:
-    arrays = [from_numpy(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
+    arrays = [
+        from_numpy(c) if isinstance(c, np.ndarray) else c.to_arrow() if isinstance(c, Frames) else c
+        for c in columns.values()
+    ]
     return pa.Table.from_arrays(arrays, list(columns))
 
 
@@ -100,7 +118,9 @@ def _encodings(columns: Columns) -> dict[str, Any]:
     dictionary, deltas, compression = [], {}, {}
     for name, column in columns.items():
         kind = getattr(column, "dtype", None)
-        if kind == "u1":
+        if isinstance(column, Frames):
+            compression[f"{name}.list.element.list.element"] = "none"
+        elif kind == "u1":
             deltas[name], compression[name] = "DELTA_BINARY_PACKED", "none"
         elif kind is not None and len(set(column.tolist())) > 0.9 * len(column):
             compression[name] = "none"

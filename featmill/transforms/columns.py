@@ -13,7 +13,8 @@ import numpy as np
 
 from featmill import limits
 from featmill.arrow import Columns, codes
-from featmill.errors import FeatmillError
+from featmill.errors import FeatmillError, UsageError
+from featmill.frames import EQUAL_LENGTHS, Frames, Shapes, side_by_side, taken_apart
 from featmill.transforms.features import Features
 from featmill.transforms.fitting import Fitting
 from featmill.transforms.moments import moments_of
@@ -37,7 +38,11 @@ def fit(features: Features, training: np.ndarray, settings: Fitting) -> tuple[np
 
     if settings.impute != "none":
         fitted["impute"] = {name: _median(name, column[rows]) for name, column in numeric.items()}
-    if settings.outliers != "none" and _numeric(features.at(rows[:1])):
+    first = features.at(np.arange(1))
+    framed = [name for name, column in first.items() if isinstance(column, Frames)]
+    if settings.outliers != "none" and framed:
+        raise UsageError("--outliers needs one number for each feature of a row. Use a --pool.")
+    if settings.outliers != "none" and _numeric(first):
         spreads = fitted["outliers"] = _spreads(so_far(rows), "standard")
         far = np.concatenate([_far(c, spreads, float(settings.outliers)) for c in so_far(rows)])
         kept, rows = np.delete(kept, rows[far]), rows[~far]
@@ -50,7 +55,11 @@ def fit(features: Features, training: np.ndarray, settings: Fitting) -> tuple[np
     if texts := {name: column for name, column in features.held.items() if name not in numeric}:
         fitted["one_hot"] = {name: _categories(name, texts[name], rows) for name in texts}
     if settings.scale != "none":
-        fitted["scale"] = _spreads(so_far(rows), settings.scale)
+        spreads = _spreads(so_far(rows), settings.scale) if len(framed) < len(first) else {}
+        for name in framed:
+            frames = (chunk[name] for chunk in features.in_chunks(rows))
+            spreads[name] = _band_spreads(frames, settings.scale)
+        fitted["scale"] = spreads
     return kept, fitted
 
 
@@ -61,16 +70,19 @@ def transformed(features: Columns, fitted: Fitted) -> Columns:
     return _scaled(_encoded(features, fitted.get("one_hot", {})), fitted.get("scale", {}))
 
 
-def apply(features: Columns, fitted: Fitted) -> np.ndarray:
-    """`transformed`, and then through each PCA that the table has been: (rows, features)."""
-    matrix = stacked(list(transformed(features, fitted).values()))
+def apply(features: Columns, fitted: Fitted) -> Columns:
+    """`transformed`, and then through each PCA that the table has been."""
+    features = transformed(features, fitted)
     for projection in fitted.get("projections", []):
-        matrix = projected(matrix, **projection)
-    return matrix
+        matrix = side_by_side(list(features.values()))
+        if matrix.shape[1] != len(projection["mean"]):
+            raise FeatmillError(f"The files are not as long as the table's rows. {EQUAL_LENGTHS}")
+        features = {f"pc_{n}": c for n, c in enumerate(projected(matrix, **projection).T, 1)}
+    return features
 
 
 def refit(
-    matrix: np.ndarray, names: list[str], rows: np.ndarray, fitted: Fitted, scale: str
+    matrix: np.ndarray, shapes: Shapes, rows: np.ndarray, fitted: Fitted, scale: str
 ) -> np.ndarray:
     """A table's matrix, imputed and scaled anew from `rows` alone.
 
@@ -78,17 +90,17 @@ def refit(
     """
     if "projections" in fitted or not ("imputed" in fitted or "scale" in fitted):
         return matrix
-    features = dict(zip(names, matrix.T.copy(), strict=True))
+    features = taken_apart(matrix, shapes)
     for name, gaps in fitted.get("imputed", {}).items():
         features[name][gaps] = np.nan
         features[name][gaps] = _median(name, features[name][rows])
     if "scale" in fitted:
-        features = _scaled(features, _spreads([{n: c[rows] for n, c in features.items()}], scale))
-    return stacked(list(features.values()))
-
-
-def stacked(columns: list[np.ndarray]) -> np.ndarray:
-    return np.array(columns).T.astype(np.float64, order="C")
+        numeric = {name: column[rows] for name, column in _numeric(features).items()}
+        spreads = _spreads([numeric], scale) if numeric else {}
+        for name in features.keys() - numeric:
+            spreads[name] = _band_spreads([features[name][rows]], scale)
+        features = _scaled(features, spreads)
+    return side_by_side(list(features.values())).reshape(matrix.shape)
 
 
 def _numeric(features: Columns) -> Columns:
@@ -111,7 +123,7 @@ def _imputed(features: Columns, medians: dict[str, float]) -> Columns:
     }
 
 
-def _spreads(chunks: Iterable[Columns], method: str) -> dict[str, list[float]]:
+def _spreads(chunks: Iterable[Columns], method: str) -> dict[str, list[Any]]:
     """Each column's offset and divisor. The divisor of a constant one is 0."""
     first = next(chunks := iter(chunks))
     low, high, mean, deviation = moments_of(each.values() for each in chain([first], chunks))
@@ -122,18 +134,28 @@ def _spreads(chunks: Iterable[Columns], method: str) -> dict[str, list[float]]:
     return dict(zip(first, spreads.T.tolist(), strict=True))
 
 
-def _far(features: Columns, spreads: dict[str, list[float]], most: float) -> np.ndarray:
+def _band_spreads(chunks: Iterable[Frames], method: str) -> list[Any]:
+    """The bands' offsets and their divisors, over all the frames."""
+    spreads = _spreads(({f"band {n}": b for n, b in enumerate(c.values.T)} for c in chunks), method)
+    return np.transpose(list(spreads.values())).tolist()
+
+
+def _far(features: Columns, spreads: dict[str, list[Any]], most: float) -> np.ndarray:
     """Whether each row has a feature this many deviations from its mean."""
     return reduce(np.logical_or, (np.abs(z) >= most for z in _scaled(features, spreads).values()))
 
 
-def _scaled(features: Columns, spreads: dict[str, list[float]]) -> Columns:
-    return features | {
-        name: np.subtract(features[name], offset, dtype=np.float64) / divisor
-        if divisor
-        else np.zeros(len(features[name]))
-        for name, (offset, divisor) in spreads.items()
-    }
+def _scaled(features: Columns, spreads: dict[str, list[Any]]) -> Columns:
+    return features | {name: _scaled_column(features[name], *spreads[name]) for name in spreads}
+
+
+def _scaled_column(column: Any, offset: Any, divisor: Any) -> Any:
+    if isinstance(column, Frames):
+        values = (column.values - offset) / np.where(divisor, divisor, np.inf)
+        return Frames(values.astype(np.float32), column.bounds)
+    if not divisor:
+        return np.zeros(len(column))
+    return np.subtract(column, offset, dtype=np.float64) / divisor
 
 
 def _categories(name: str, column: Any, training: np.ndarray) -> list[str]:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from featmill.arrow import Columns, take
+from featmill.frames import spans_of
 
 _CELLS_AT_ONCE = 1 << 21
 _LEAST_ROWS = 64
@@ -16,6 +17,7 @@ _LEAST_ROWS = 64
 class Features:
     held: Columns  # the dataset's own columns, which alone can have gaps or text
     computed: Callable[[np.ndarray], Columns]  # reads the featurizers' columns of some rows
+    row_bytes: np.ndarray | None = None  # only if there are frames, which rows may differ in
 
     @cached_property
     def names(self) -> list[str]:
@@ -29,5 +31,7 @@ class Features:
         return {name: take(each, rows) for name, each in self.held.items()} | self.computed(rows)
 
     def in_chunks(self, rows: np.ndarray) -> Iterator[Columns]:
+        if self.row_bytes is not None:
+            return (self.at(rows[s]) for s in spans_of(self.row_bytes[rows], 4 * _CELLS_AT_ONCE))
         size = max(_CELLS_AT_ONCE // len(self.names), _LEAST_ROWS)
         return (self.at(rows[start : start + size]) for start in range(0, len(rows), size))

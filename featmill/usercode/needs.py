@@ -9,7 +9,7 @@ from typing import Any, TypeVar, overload
 
 from featmill import limits
 from featmill.errors import UsageError
-from featmill.options import whole
+from featmill.options import boolean, whole
 from featmill.usercode.edits import note_sources
 
 NEEDS = "_featmill_needs"  # the attribute in which a function carries the decorator's keywords
@@ -17,7 +17,11 @@ NEEDS = "_featmill_needs"  # the attribute in which a function carries the decor
 Function = TypeVar("Function", bound=Callable[..., Any])
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-_PARSERS = {"sample_rate": whole(1000, limits.SAMPLE_RATE), "batch": whole(1)}
+_PARSERS = {
+    "sample_rate": whole(limits.LEAST_SAMPLE_RATE, limits.SAMPLE_RATE),
+    "batch": whole(1),
+    "color": boolean,
+}
 
 
 @overload
@@ -28,10 +32,15 @@ def featurizer(
     depends: Paths = (),
     sample_rate: int | None = None,
     batch: int | None = None,
+    color: bool = False,
 ) -> Function: ...
 @overload
 def featurizer(
-    *, depends: Paths = (), sample_rate: int | None = None, batch: int | None = None
+    *,
+    depends: Paths = (),
+    sample_rate: int | None = None,
+    batch: int | None = None,
+    color: bool = False,
 ) -> Callable[[Function], Function]: ...
 def featurizer(
     function: Any = None,
@@ -40,12 +49,14 @@ def featurizer(
     depends: Paths = (),
     sample_rate: int | None = None,
     batch: int | None = None,
+    color: bool = False,
 ) -> Any:
     """Mark a function of `(audio, rate)` or `(image)` that returns a dict of column to number.
 
     `depends` names the files, folders and `hf://org/model` models that it reads, which join its
     fingerprint. It gets recordings at `sample_rate`, whatever the build's rate is. With `batch`, it
-    takes a list of at most so many recordings or images, and returns a list of dicts.
+    takes a list of at most so many recordings or images, and returns a list of dicts. With `color`,
+    an image is (height, width, 3), whatever the build's --color is.
     """
     needs: dict[str, Any] = {}
     try:
@@ -54,7 +65,7 @@ def featurizer(
             needs["depends"] = paths
     except TypeError:
         raise UsageError(f"depends= takes a list of paths; got {depends!r}.") from None
-    for name, value in (("sample_rate", sample_rate), ("batch", batch)):
+    for name, value in (("sample_rate", sample_rate), ("batch", batch), ("color", color or None)):
         try:
             needs |= {} if value is None else {name: _PARSERS[name](value)}
         except ValueError as error:

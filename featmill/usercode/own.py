@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from featmill.arrow import Columns
 from featmill.blocks.rowtype import RowType
 from featmill.blocks.step import Result, Step
@@ -50,6 +48,10 @@ class OwnFeaturizer(Featurizer):
     @property
     def why_uncached(self) -> str:  # type: ignore[override]
         return self.found.doubt
+
+    @property
+    def keeps_frames(self) -> bool:
+        return self.caller.form.keeps_frames
 
     @property
     def fewest_files(self) -> int:
@@ -102,7 +104,7 @@ class OwnFeaturizer(Featurizer):
                 after = Reach(caller.function, self.anchors)
             caller.memory.note(after, None if watch.reason else self.found, bool(watch.read))
 
-    def columns(self, rows: np.ndarray) -> Columns:
+    def columns(self, rows: Any) -> Columns:
         return results.columns(rows)
 
     def mismatch(self, own: RowType, usual: RowType) -> BadFile:

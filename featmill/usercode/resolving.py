@@ -29,7 +29,7 @@ from featmill.usercode.watch import Watch
 _ARGUMENTS = {"audio": ("audio", "rate"), "image": ("image",)}
 
 
-def resolve(given: Any, kind: str) -> OwnFeaturizer:
+def resolve(given: Any, kind: str, keeps_frames: bool = False) -> OwnFeaturizer:
     """The featurizer for a function, or for the text FILE.py:NAME. `kind` is audio or image."""
     invalidate_caches()
     loading = Watch(Declared(()), Reach(None))
@@ -56,6 +56,7 @@ def resolve(given: Any, kind: str) -> OwnFeaturizer:
                 f"{title} uses functions that ask for {listed(sorted(reach.rates))} Hz. "
                 "Give it a sample_rate= of its own, or pass each of them as a featurizer."
             )
+    needs |= {"keeps_frames": True} if keeps_frames else {}
     memory = Memory(reach, declared, [kind, needs, origin["code"]])
     found = memory.as_found() or _described(reach, declared, [kind, needs])
     form = Form(title, kind, order=found.order, **needs)
@@ -130,6 +131,8 @@ def _file_and_name(given: str) -> tuple[str, str]:
 def _check_arguments(function: Any, title: str, kind: str, needs: dict[str, Any]) -> None:
     if kind != "audio" and "sample_rate" in needs:
         raise UsageError(f"{title} has sample_rate=, but these are images. Take that out.")
+    if kind != "image" and "color" in needs:
+        raise UsageError(f"{title} has color=True, but these are recordings. Take that out.")
     wanted = _ARGUMENTS[kind]
     try:
         signature = inspect.signature(function, follow_wrapped=False)

@@ -17,7 +17,6 @@ import numpy as np
 
 from featmill import limits
 from featmill.arrow import Columns
-from featmill.blocks.rowtype import RowType
 from featmill.errors import BadFile, FeaturizerFailed
 from featmill.featurizers.base import named_columns
 from featmill.messages import counted, listed
@@ -36,15 +35,18 @@ class Form:
     kind: str  # audio or image
     sample_rate: int | None = None
     batch: int | None = None
+    color: bool = False
+    keeps_frames: bool = False  # whether an array of two dimensions keeps its shape
     order: tuple[str, ...] | None = None  # if the keys may come from a set: these, then the rest
 
     def arguments(self, item: Any) -> Iterator[Arguments]:
         """For each part of a decoded file."""
         if self.kind == "audio":
-            recording = item.at_rate(self.sample_rate) if self.sample_rate else item
-            yield recording.signal(), recording.rate
+            for part in item.parts():
+                signal = part.at_rate(self.sample_rate) if self.sample_rate else part
+                yield signal.signal(), signal.rate
         else:
-            yield from ((image,) for image in item)
+            yield from ((image,) for image in (item.in_colour() if self.color else item))
 
     def answers(self, call: Callable[..., Any], group: Sequence[Arguments]) -> list[Answer]:
         """One call's rows. The function gets its own copy of each array."""
@@ -111,7 +113,15 @@ class Form:
                 return BadFile(f"{title} gave {fault} for {key!r}")
             if not values.size:
                 return BadFile(f"{title} gave an empty array for {key!r}")
-            row[key] = values.ravel() if values.ndim else values
+            if self.keeps_frames and values.ndim == 2:
+                if (
+                    not np.abs(values).max() <= np.finfo(np.float32).max
+                    or values.nbytes > limits.ROW_BYTES
+                ):
+                    return BadFile(f"{title} gave frames for {key!r} that are too large")
+                row[key] = values.astype(np.float32, order="C")
+            else:
+                row[key] = values.ravel() if values.ndim else values
         if self.order is None:
             return row
         return {key: row[key] for key in _ordered(frozenset(row), self.order)}
@@ -120,7 +130,7 @@ class Form:
         if not rows:
             return BadFile("it holds no images")
         title, shapes = self.title, [{key: v.shape for key, v in row.items()} for row in rows]
-        if (width := sum(values.size for values in rows[0].values())) > limits.COLUMNS:
+        if (width := sum(v.size for v in rows[0].values() if v.ndim < 2)) > limits.COLUMNS:
             return BadFile(f"{title} gave {width:,} columns, and the limit is {limits.COLUMNS:,}")
         for number, other in enumerate(shapes):
             if other != shapes[0]:
@@ -154,20 +164,32 @@ def agree(answer: Answer, expected: Mapping[str, Any]) -> bool:
     return True
 
 
-def columns(rows: np.ndarray) -> Columns:
-    """A column for each number: `rms`, or `band_0`, `band_1` and so on."""
+def columns(rows: Any) -> Columns:
+    """A column for each number: `rms`, or `band_0`, `band_1` and so on. Frames are one column."""
     found: Columns = {}
-    for key, shape in RowType.of(rows).fields.items():
-        found |= named_columns(_names(key, shape), rows[key])
+    for key in rows if isinstance(rows, dict) else rows.dtype.names:
+        if isinstance(cells := rows[key], np.ndarray):
+            found |= named_columns(_names(key, cells.shape[1:]), cells)
+        else:
+            found[key] = cells
     return found
 
 
 def mismatch(who: str, own: Shapes, usual: Shapes, others: str) -> BadFile:
     if own.keys() != usual.keys():
         return BadFile(f"{who} gave the keys {listed(own)}, but {listed(usual)} for {others}")
-    key = next(key for key in own if own[key] != usual[key])
-    gave, wanted = (f"an array of {s[key][0]:,}" if s[key] else "one number" for s in (own, usual))
-    return BadFile(f"{who} gave {gave} for {key!r}, but {wanted} for {others}")
+    gave, wanted = ({key: _in_words(shape) for key, shape in s.items()} for s in (own, usual))
+    key = next(key for key in own if gave[key] != wanted[key])
+    way_on = ""
+    if own[key][1:] and usual[key][1:]:
+        way_on = "; time must be the first axis, so return the transpose"
+    return BadFile(f"{who} gave {gave[key]} for {key!r}, but {wanted[key]} for {others}{way_on}")
+
+
+def _in_words(shape: tuple[int, ...]) -> str:
+    if not shape:
+        return "one number"
+    return f"frames of {shape[1]:,}" if shape[1:] else f"an array of {shape[0]:,}"
 
 
 @lru_cache(maxsize=16)
@@ -185,7 +207,7 @@ def _record(fields: tuple[tuple[str, str, tuple[int, ...]], ...]) -> np.dtype | 
 
 
 def _names(key: str, shape: tuple[int, ...]) -> list[str]:
-    return [f"{key}_{number}" for number in range(shape[0])] if shape else [key]
+    return [f"{key}_{number}" for number in range(shape[0])] if len(shape) == 1 else [key]
 
 
 def _numbers(value: Any) -> np.ndarray | None:

@@ -50,7 +50,7 @@ def show(*arguments):
     module = compiler.optimised_module(kernel, "cepstra", signature)
     print(machine.target_machine().emit_assembly(module))
 cepstra._KERNEL = show
-cepstra.Cepstra(48_000, 1200, 480, 40, 2048)._run([(np.zeros(9, "h"), 0, 1)])
+banks.for_cepstra(48_000, 1200, 480, 40, 2048)._run([(0, np.zeros(9, "h"), 0, 1)])
 """
     lines = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).splitlines()
     fused = [line for line in lines if line.strip().startswith(("vfmadd", "vfmsub", "vfnmadd"))]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from featmill.analyses.reports.listing import printable
+from featmill.messages import in_one_line
 
 if TYPE_CHECKING:
     from featmill.analyses.plots.plot import Plot
@@ -65,7 +65,7 @@ def bins(values: np.ndarray) -> np.ndarray:
 
 def literal(value: Any, most: int = 40) -> str:
     """A user's text as a label: one short line, and no formula between dollar signs."""
-    text = printable(value)
+    text = in_one_line(value)
     if len(text) > most:
         text = f"{text[: most // 2]}…{text[1 - most // 2 :]}"
     return text.replace("$", r"\$")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import io
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from featmill.messages import counted, inert
+from featmill.messages import counted, in_one_line, inert
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 Column = Sequence[Any] | np.ndarray
 NamedColumns = list[tuple[Any, Column]]  # each with its name
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _NAMING = ("class", "label", "true")  # columns whose numbers are names, and are never rounded
 
 
@@ -53,7 +51,7 @@ class Listing:
             padded.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
         lines = [("  " + "  ".join(row)).rstrip() for row in zip(*padded, strict=True)]
         lines += [f"  ({rest})"] if rest else []
-        return "\n".join([printable(self.title), *lines])
+        return "\n".join([in_one_line(self.title), *lines])
 
     def html(self) -> str:
         shown, rest = self._shown()
@@ -94,19 +92,13 @@ class Listing:
             values = _listed(column[: self.most])
             numeric = not any(isinstance(value, str) for value in values)
             style = "" if name in _NAMING else self.style
-            cells = [printable(name), *(_cell(value, style) for value in values)]
+            cells = [in_one_line(name), *(_cell(value, style) for value in values)]
             shown.append((cells, numeric))
         more = {
             "more row": len(self) - (self.most or len(self)),
             "more column": len(self.columns) - self.widest,
         }
         return shown, " and ".join(counted(n, noun) for noun, n in more.items() if n > 0)
-
-
-def printable(value: Any) -> str:
-    """As one line, with nothing that a terminal would obey."""
-    text = str(value)
-    return text if text.isprintable() else _CONTROL.sub(" ", text)
 
 
 def distinct(names: Iterable[Any]) -> list[Any]:
@@ -128,7 +120,7 @@ def _listed(column: Column) -> list[Any]:
 def _cell(value: Any, style: str) -> str:
     if isinstance(value, float):
         return "-" if math.isnan(value) else format(value, style)
-    return "-" if value is None else printable(value)
+    return "-" if value is None else in_one_line(value)
 
 
 def _inert(column: Column) -> list[Any]:

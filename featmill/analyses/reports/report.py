@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, TypeVarTuple
 
 import numpy as np
 
-from featmill.analyses.reports.listing import Listing, printable
-from featmill.messages import listed, say
+from featmill.analyses.reports.listing import Listing
+from featmill.messages import listed, printable, say
 from featmill.outputs import Delivery, Inputs, folder_at
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class Report:
 
     def note(self, message: str) -> None:
         """Advice or a caveat. It is said at once, and kept."""
-        say(printable(message))
+        say(message)
         self.notes.append(message)
 
     def show(self, block: str | Callable[[], Listing]) -> None:
@@ -186,10 +186,7 @@ class Report:
 
     def __repr__(self) -> str:
         return "\n\n".join(
-            "\n".join(map(printable, block.split("\n")))
-            if isinstance(block, str)
-            else block().text()
-            for block in self._blocks
+            printable(block) if isinstance(block, str) else block().text() for block in self._blocks
         )
 
     _repr_html_ = to_html

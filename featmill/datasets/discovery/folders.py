@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
-from unicodedata import normalize
 
 from featmill.datasets.base import Dataset
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.discovery import layouts
+from featmill.datasets.discovery.excluding import Excluding
 from featmill.datasets.discovery.layouts import Layout, Values
 from featmill.datasets.discovery.places import below, is_below, nothing_in, only
 from featmill.errors import BadFile, Problem, UnreadableFiles, UsageError, itemised
@@ -21,7 +21,6 @@ from featmill.formats.text import Encoding
 from featmill.messages import listed
 from featmill.options import absolute_paths, option, text
 from featmill.splits.names import split_names, split_of_list
-from featmill.splits.speakers import speaker_fields
 
 if TYPE_CHECKING:
     from featmill.arrow import Fields
@@ -29,11 +28,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class ClassFolders(Dataset):
+class ClassFolders(Dataset, Excluding):
     """`{label}/file`, with or without split folders, at any depth."""
 
     def files(self, source: Source) -> list[str]:
-        return [path for path in source.paths if path not in source.exported]
+        return self.own_files(source)
 
     def layout(self, paths: list[str]) -> Layout:
         return layouts.by_folders(paths)
@@ -55,7 +54,7 @@ class ClassFolders(Dataset):
             except BadFile as error:
                 bad.append(Problem(path[start:], str(error)))
         if not kept:
-            unusable = UnreadableFiles(f"No file can be used.\n{itemised(bad, 10)}", bad)
+            unusable = UnreadableFiles(f"No file can be used.\n{itemised(bad)}", bad)
             raise unusable if bad else nothing_in(source, self)
         ids = below(root, kept)
         return Catalog.of(
@@ -82,7 +81,7 @@ class Folders(ClassFolders, Encoding):
     )
 
     def __post_init__(self) -> None:
-        if (self.join or self.encoding) and not self.meta:
+        if (self.join or self.encoding) and not self.outside_files():
             raise UsageError(f"--{'join' if self.join else 'encoding'} needs --meta FILE.csv.")
         if self.pattern:
             layouts.compiled(self.pattern)
@@ -95,7 +94,7 @@ class Folders(ClassFolders, Encoding):
         return self.meta
 
     def files(self, source: Source) -> list[str]:
-        lists = set(_lists(source))
+        lists = set(self._lists(source))
         return [path for path in super().files(source) if path not in lists]
 
     def layout(self, paths: list[str]) -> Layout:
@@ -103,18 +102,18 @@ class Folders(ClassFolders, Encoding):
             return Layout({""}, self.fields)
         if self.pattern:
             return layouts.by_pattern(paths, self.pattern)
-        return layouts.by_folders(paths, need_labels=not self.meta)
+        return layouts.by_folders(paths, need_labels=not self.outside_files())
 
     def catalog(self, source: Source) -> Catalog:
         catalog = super().catalog(source)
-        if "label" in catalog.fields and self.label in (None, "label") and not self.meta:
+        if "label" in catalog.fields and self.label in (None, "label") and not self.outside_files():
             labels = catalog.fields["label"].drop_null().unique().to_pylist()
             catalog.notes.append(f"Labels from the paths: {listed(sorted(labels))}.")
         if self.meta:
             from featmill.datasets.discovery.joining import with_metadata
 
             catalog = with_metadata(catalog, source, self.meta, self.join, self.encoding)
-        if "split" not in catalog.fields and (lists := _lists(source)):
+        if "split" not in catalog.fields and (lists := self._lists(source)):
             from featmill.datasets.discovery.lists import with_listed_splits
 
             catalog = with_listed_splits(catalog, source, lists)
@@ -123,12 +122,10 @@ class Folders(ClassFolders, Encoding):
     def recipe(self) -> dict[str, Any]:
         return super().recipe() | {"meta": list(map(os.path.basename, self.meta))}
 
-
-def _lists(source: Source) -> list[str]:
-    """The files whose names say that they may list a split's files."""
-    texts = [path for path in source.paths if path[-4:].lower() in (".txt", ".csv", ".tsv")]
-    named = [path for path in texts if split_of_list(posixpath.basename(path))]
-    return [path for path in named if path not in source.exported]
+    def _lists(self, source: Source) -> list[str]:
+        """The files whose names say that they may list a split's files."""
+        texts = [p for p in self.own_files(source) if p[-4:].lower() in (".txt", ".csv", ".tsv")]
+        return [path for path in texts if split_of_list(posixpath.basename(path))]
 
 
 def _add_row(columns: defaultdict[str, list[Any]], values: Values, row: int) -> None:
@@ -151,19 +148,12 @@ def _fields(found: dict[str, list[Any]], ids: list[str]) -> Fields:
         elif name == "speaker":
             values = [None if each is None else str(each) for each in values]
         else:
-            values = _typed(values if speaker_fields([name]) else _composed(values))
+            values = typed(values)
         columns["source_id" if name == "id" else name] = from_list(values)
     return columns
 
 
-def _composed(values: Sequence[Any]) -> Sequence[Any]:
-    """macOS stores the é of a folder's name in two parts, and other systems in one."""
-    texts = {each: normalize("NFC", each) for each in set(values) if isinstance(each, str)}
-    is_so = all(each == composed for each, composed in texts.items())
-    return values if is_so else [texts.get(each, each) for each in values]
-
-
-def _typed(values: Sequence[Any]) -> Sequence[Any]:
+def typed(values: Sequence[Any]) -> Sequence[Any]:
     """Integers if every value is the text of one, with no leading zero."""
     if not all(isinstance(value, str | None) for value in values):
         return values

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from featmill.datasets.discovery.places import below, is_below
 from featmill.errors import BadFile, FeatmillError, UsageError
 from featmill.messages import listed
-from featmill.splits.names import FILLERS, split_named
+from featmill.splits.names import FILLERS, split_named, splits_named
 
 Values = dict[str, Any]
 
@@ -53,7 +53,11 @@ def by_folders(paths: list[str], need_labels: bool = True) -> Layout:
 
 def by_pattern(paths: list[str], pattern: str) -> Layout:
     """The pattern matches the end of a path. Folders above that may differ, as folds do."""
-    search = compiled(pattern).search
+    match = compiled(pattern).search
+
+    def search(path: str) -> re.Match[str] | None:
+        return match(path) or (None if "." in posixpath.basename(path) else match(path + ".file"))
+
     matches = [found for found in map(search, paths) if found]
     if not matches:
         raise FeatmillError(
@@ -78,24 +82,37 @@ def by_pattern(paths: list[str], pattern: str) -> Layout:
 def compiled(pattern: str) -> re.Pattern[str]:
     """A `{field}` or `*` stands for text within one name, and `**/` for any folders.
 
-    `[_*]` is `_*` or nothing, and `[*_]` likewise.
+    `{field:2}` is two characters. `[_*]` is `_*` or nothing, and `[*_]` likewise.
     """
     parts: list[str] = []
+    stretchy = ""  # the part since the last plain text that may have any length
     for place, part in enumerate(
-        re.split(r"(\{[^{}]*\}|\*\*/|\[[-_. ]\*\]|\[\*[-_. ]\]|\*)", pattern.lstrip("/"))
+        re.split(r"(\{[^{}]*\}|\*\*/|\[[-_. ]\*\]|\[\*[-_. ]\]|\*+)", pattern.lstrip("/"))
     ):
-        name = part.strip("{}")
+        name, _, width = part.strip("{}").partition(":")
+        is_field = (name.isidentifier() or not name) and re.fullmatch(r"([1-9]\d{0,2})?", width)
         if place % 2 == 0 and not set(part) & set("{}"):
             parts.append(re.escape(part))
-        elif part in ("*", "{}", "**/"):
-            parts.append("(?:[^/]+/)*" if part == "**/" else "[^/]*?")
+            stretchy = "" if part else stretchy
+        elif part == "**/":
+            parts.append("(?:[^/]+/)*")
         elif part.startswith("[") and place % 2:
             parts.append(f"(?:{re.escape(part[1:-1])})?".replace(r"\*", "[^/]*"))
-        elif place % 2 and name.isidentifier():
+        elif place % 2 and (is_field or part.startswith("*")):
+            name = name.strip("*")
+            if stretchy and not width:
+                raise UsageError(
+                    f"--pattern: nothing tells where {stretchy} ends and {part} begins. Give the "
+                    "number of characters, as in '{speaker:2}{label:1}*'."
+                )
+            stretchy = stretchy if width else part
+            letters = f"[^/]{{{width}}}" if width else "[^/]+?" if name else "[^/]*?"
             again = any(each.startswith(f"(?P<{name}>") for each in parts)
-            parts.append(f"(?P={name})" if again else f"(?P<{name}>[^/]+?)")
+            parts.append(f"(?P={name})" if again else f"(?P<{name}>{letters})" if name else letters)
         else:
-            raise UsageError(f"--pattern: {part!r} is not a field in braces, such as {{label}}.")
+            raise UsageError(
+                f"--pattern: {part!r} is not a field in braces, such as {{label}} or {{label:2}}."
+            )
     ending = "" if re.search(r"\.[\w*]+$|\.\{\w*\}$", pattern) else r"\.[^./]+"
     return re.compile(f"(?:^|/){''.join(parts)}{ending}$", re.IGNORECASE)
 
@@ -139,7 +156,7 @@ def _split_folders(root: str, folders: set[str]) -> set[str]:
     for parts in (name.split("/") for name in below(root, folders - {root})):
         if places := [place for place, part in enumerate(parts) if split_named(part)]:
             found.add(posixpath.join(root, *parts[: places[0] + 1]))
-    return found if len({split_named(posixpath.basename(f)) for f in found}) > 1 else set()
+    return found if len(set(splits_named(map(posixpath.basename, found)).values())) > 1 else set()
 
 
 def _classes(home: str, folders: set[str], is_split: bool) -> dict[str, str | None]:

@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 
 from featmill.datasets.base import Dataset
+from featmill.datasets.discovery.passed_over import in_words
 from featmill.errors import FeatmillError, NoData
 from featmill.messages import listed
 from featmill.sources.source import Source
 
 
 def nothing_in(source: Source, dataset: Dataset) -> NoData:
+    others = sorted([*source.paths, *source.unlisted])
+    has = f"It has {in_words(others)}. " if others else ""
     return NoData(
         f"Found no {dataset.name} data in {source.location}: looked at every depth for "
-        f"{dataset.origin.expects}. {dataset.origin.obtain}"
+        f"{dataset.origin.expects}. {has}{dataset.origin.obtain}"
     )
 
 

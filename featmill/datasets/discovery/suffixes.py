@@ -1,48 +1,22 @@
 """Which files may be a dataset's: by their suffix, or where that says nothing, by their content."""
 
+import re
 from collections.abc import Sequence
 
 from featmill.formats.kinds import HEAD_BYTES, kind_of
 from featmill.sources.source import Source
 
 # These often lie beside the data in their thousands, and are never opened.
-_COMPANIONS = frozenset(
-    [
-        "txt",
-        "csv",
-        "tsv",
-        "json",
-        "jsonl",
-        "xml",
-        "yaml",
-        "yml",
-        "md",
-        "html",
-        "pdf",
-        "py",
-        "ipynb",
-        "phn",
-        "wrd",
-        "lab",
-        "textgrid",
-        "jams",
-        "rttm",
-        "parquet",
-        "npy",
-        "npz",
-        "pkl",
-        "pt",
-        "log",
-        "ini",
-        "db",
-    ]
+_COMPANION = re.compile(
+    r"\.(txt|[ct]sv|jsonl?|xml|ya?ml|md|html|pdf|py|ipynb|phn|wrd|lab|textgrid|jams|rttm|parquet"
+    r"|np[yz]|pkl|pt|log|ini|db|zip|tar|t?gz|7z|rar)$"
 )
 
 
 def is_candidate(name: str, suffixes: tuple[str, ...]) -> bool:
     """Whether a file is worth listing for a dataset whose files end in one of `suffixes`."""
     name = name.lower()
-    return name.endswith(suffixes) or name.rpartition(".")[2] not in _COMPANIONS
+    return name.endswith(suffixes) or not _COMPANION.search(name)
 
 
 def recognised(

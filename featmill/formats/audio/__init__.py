@@ -1,1 +1,1 @@
-"""Recordings: their containers, mixing and resampling."""
+"""Recordings: their containers, mixing, cutting and resampling."""

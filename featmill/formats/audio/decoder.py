@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,49 +11,123 @@ from typing import TYPE_CHECKING, Any
 
 from featmill import limits
 from featmill.blocks.step import Result
-from featmill.errors import BadFile
+from featmill.errors import BadFile, UsageError
 from featmill.formats.base import Decoder
-from featmill.options import option, whole
+from featmill.messages import counted, listed
+from featmill.options import option, real, whole
 
 if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+
+    from featmill.blocks.packed import Blocks
     from featmill.formats.audio.recording import Recording
 
-_READABLE = (".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff")
-SUFFIXES = (*_READABLE, ".m4a", ".aac", ".wma")  # these are named as bad, not passed over
+_READ = (
+    ".wav .wave .w64 .rf64 .bwf .flac .ogg .oga .opus .spx .mp3 .mp2 .mpga .aif .aiff .aifc .au "
+    ".snd .caf .sph .nist .voc .wv .m4a .m4b .aac .mp4 .mov .3gp .3gpp .3ga .3g2 .amr .webm .weba "
+    ".mka .mkv .wma .avr .htk .ircam .paf .pvf .sds .svx .8svx .wve .sf .xi .mat4 .mat5 .mpc2k"
+)
+SUFFIXES = (*_READ.split(), ".raw", ".pcm", ".sd2", ".ape", ".mpc", ".shn", ".gsm")  # these: as bad
+# The columns of the decoder's block. Those from LENGTH on are there only if recordings are cut.
+HASH, RATE, LENGTH, START, END, SPAN = range(6)
+
+
+def _seconds(value: Any) -> float:
+    if not 0.001 <= real(value) <= limits.WHOLE_RECORDING_SECONDS:
+        raise ValueError(f"takes seconds, from 0.001 to {limits.WHOLE_RECORDING_SECONDS:,}")
+    return real(value)
 
 
 @dataclass(frozen=True)
 class Sampling:
-    sample_rate: int = option(
-        48_000, whole(1000, limits.SAMPLE_RATE), "HZ", "Resample to this rate. Default: 48000."
+    sample_rate: int | None = option(
+        None,
+        whole(limits.LEAST_SAMPLE_RATE, limits.SAMPLE_RATE),
+        "HZ",
+        "Resample to this rate. Default: the commonest in the source; 48000 for audio-mnist.",
     )
 
 
 @dataclass(frozen=True)
-class AudioDecoder(Decoder, Sampling):
+class Cutting:
+    window: float | None = option(
+        None, _seconds, "SECONDS", "A row for each window of this length."
+    )
+    hop: float | None = option(
+        None, _seconds, "SECONDS", "From one window's start to the next. Default: the window."
+    )
+    duration: float | None = option(
+        None, _seconds, "SECONDS", "Cut or pad each recording, or each event, to this length."
+    )
+
+    def check_cutting(self) -> None:
+        if self.hop and not self.window:
+            raise UsageError("--hop applies only together with --window.")
+
+
+@dataclass(frozen=True)
+class AudioDecoder(Decoder, Cutting, Sampling):
+    """A hint is the JSON of a recording's spans."""
+
     name = "hashes of recordings"
     has_parts = True
-    libraries = ("numpy", "soundfile", "soxr")
+    libraries = ("numpy", "soundfile", "av", "soxr")
     most_bytes = limits.STREAMED_BYTES
-    streams = True
+    whole_bytes = 32 << 20
+
+    has_spans: bool = False
+
+    @property
+    def cuts(self) -> bool:
+        return bool(self.window or self.has_spans)
 
     def __call__(self, content: Any, hint: str) -> Recording:
-        return self._open(content, self.sample_rate)
+        if not self.cuts:
+            return self._open(content, self.sample_rate, self.duration)
+        from featmill.formats.audio.cutting import CutRecording
 
-    def compute(self, items: Sequence[Recording]) -> list[Result]:
+        spans, hop = json.loads(hint or "[]"), self.hop or self.window
+        return CutRecording(content, self.sample_rate, spans, self.window, hop, self.duration)
+
+    def compute(self, items: Sequence[Any]) -> list[Result]:
         import numpy as np
 
-        hashes, faults = [], {}
+        if self.cuts:
+            return super().compute(items)
+        rows, faults = [], {}
         for place, recording in enumerate(items):
             try:
-                hashes.append(recording.content_hash())
+                rows.append((recording.measured()[0], recording.own_rate))
             except BadFile as error:
-                hashes.append(0)
+                rows.append((0, 0))
                 faults[place] = error
-        return [faults.get(n, row) for n, row in enumerate(np.array(hashes, np.uint64)[:, None])]
+        return [faults.get(n, row) for n, row in enumerate(np.array(rows, np.uint64)[:, None])]
+
+    def block(self, item: Any) -> np.ndarray:
+        import numpy as np
+
+        cuts = np.array(item.cuts(), np.int64).view(np.uint64)
+        hashed, length = item.measured()
+        facts = np.array([hashed, item.own_rate, length], np.uint64)
+        return np.hstack([np.tile(facts, (len(cuts), 1)), cuts])
+
+    def notes(self, parts: Blocks, ids: pa.Array) -> list[str]:
+        import numpy as np
+
+        rates = np.frombuffer(parts.data, np.uint64)[parts.bounds()[:-1] // 8 + RATE]
+        if not (others := Counter(rates[rates != self.sample_rate].tolist())):
+            return []
+        which = listed([f"{rate:,}" for rate, _ in others.most_common()], 4)
+        note = (
+            f"Resampled {counted(others.total(), 'file')} from {which} Hz to {self.sample_rate:,}"
+        )
+        if self.sample_rate and max(others) > self.sample_rate:
+            note += f", which drops what lies above {self.sample_rate / 2:,g} Hz"
+        return [f"{note}."]
 
     @cached_property
-    def _open(self) -> Callable[[Any, int], Recording]:
+    def _open(self) -> Callable[..., Recording]:
         from featmill.formats.audio.recording import Recording
 
         return Recording

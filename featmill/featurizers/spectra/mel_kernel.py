@@ -1,13 +1,14 @@
-"""The MFCC kernel. It works on LANES frames at once, one frame in each lane of a vector.
+"""The kernel of MFCCs and log-mel bands. It works on LANES frames at once, one in each lane.
 
 `shorts` (int16) or `floats` holds the pieces of signal end to end, and then slack. The other is
 empty, so that one compilation serves both. A row of `pieces` is a piece's length, its lead (1 if
 its first sample only precedes the frames) and its number of frames. Frames fill the lanes across
-pieces, and `out` gets a row for each frame.
+pieces. `out` gets a row for each frame, and `levels` its log energy. With a `window` the row is in
+decibels; without, the frame is pre-emphasised and its row goes through the `cosines`.
 
 Each frame is scaled by a power of two, which is exact, so that float32 neither overflows nor
 underflows on any input. The scale shifts all its log energies alike, which changes only the first
-coefficient, and is taken out there.
+cepstral coefficient, and is taken out at the end.
 """
 
 import math
@@ -32,6 +33,7 @@ from featmill.kernels.lanes import (
 PRE_EMPHASIS = 0.97
 LOG_OF_NOTHING = math.log(np.finfo(float).eps)  # python_speech_features' stand-in for log 0
 LOG_2 = math.log(2)
+DECIBELS, FLOOR = 10 / math.log(10), -100  # in a natural logarithm; and librosa's least level
 VALID, PREVIOUS, EXPONENT = range(3)  # the rows of `numbers`, which hold a number for each lane
 
 
@@ -41,7 +43,7 @@ def _all(number: float) -> Any:
 
 
 @compiled
-def cepstra(
+def mel_frames(
     shorts: np.ndarray,
     floats: np.ndarray,
     pieces: np.ndarray,
@@ -53,12 +55,14 @@ def cepstra(
     response: np.ndarray,
     spans: np.ndarray,
     weights: np.ndarray,
+    window: np.ndarray,
     cosines: np.ndarray,
     signal: np.ndarray,
     spectra: np.ndarray,
     notes: np.ndarray,
     numbers: np.ndarray,
     out: np.ndarray,
+    levels: np.ndarray,
 ) -> None:
     tables = twiddles, places, turns, response
     starts, rows = notes[0], notes[1]
@@ -87,22 +91,30 @@ def cepstra(
             if frame == pieces[piece, 2]:
                 piece, frame, offset = piece + 1, 0, offset + pieces[piece, 0]
         if len(shorts):
-            _emphasise(shorts, starts, numbers, used, signal[0])
+            _taper(shorts, starts, numbers, used, window, signal[0])
             shift = _all(0)  # their scale is the one that they are defined with
         else:
-            _emphasise(floats, starts, numbers, used, signal[0])
+            _taper(floats, starts, numbers, used, window, signal[0])
             shift = load(numbers, EXPONENT * LANES) * _all(2 * LOG_2)
         if len(response):
             chirp_power(signal[0], signal[1], used, bins, tables, power)
         else:
             real_power(signal[0], used, tables, power)
         _log_energies(power, spans, weights, _all(LOG_OF_NOTHING) - shift, logs)
-        _cosine_transform(logs[LANES:], cosines, coefficients)
-        store(coefficients, 0, load(logs, 0) + shift)
+        store(levels, done, load(logs, 0) + shift)
+        if len(window):
+            for band in range(len(spans) - 1):
+                level = (load(logs, (band + 1) * LANES) + shift) * _all(DECIBELS)
+                store(
+                    coefficients, band * LANES, where_less(level, _all(FLOOR), _all(FLOOR), level)
+                )
+        else:
+            _cosine_transform(logs[LANES:], cosines, coefficients)
+            store(coefficients, 0, load(logs, 0) + shift)
         for first in range(0, width, LANES):
             by_frame = load_across(coefficients, rows, first * LANES)
             for lane in range(LANES):
-                store(out, (done + lane) * width + first, by_frame[lane])
+                store(out, (done + lane) * width + first, by_frame[lane & (LANES - 1)])
         done += LANES
 
 
@@ -116,19 +128,30 @@ def _exponent(frame: np.ndarray) -> Any:
 
 
 @compiled
-def _emphasise(
-    samples: np.ndarray, starts: np.ndarray, numbers: np.ndarray, used: int, signal: np.ndarray
+def _taper(
+    samples: np.ndarray,
+    starts: np.ndarray,
+    numbers: np.ndarray,
+    used: int,
+    window: np.ndarray,
+    signal: np.ndarray,
 ) -> None:
-    """Each lane's frame into `signal`: scaled, pre-emphasised, and zero past its valid samples."""
+    """Each lane's frame into `signal`: scaled, windowed or pre-emphasised, then zeros.
+
+    The masks on the tuples' indexes show every version of LLVM that no IndexError can be raised.
+    """
     gain = exp2(-load(numbers, EXPONENT * LANES))
     previous = load(numbers, PREVIOUS * LANES) * gain
     valid = load(numbers, VALID * LANES)
     for first in range(0, used + (used & 1), LANES):
         columns = load_across(samples, starts, first)
         for n in range(LANES):
-            sample = columns[n] * gain
-            emphasised = sample - _all(PRE_EMPHASIS) * previous
-            store(signal, (first + n) * LANES, where_less(_all(n), valid, emphasised, _all(0)))
+            sample = columns[n & (LANES - 1)] * gain
+            if len(window):
+                value = sample * splat(window[np.uint64(first + n)])
+            else:
+                value = sample - _all(PRE_EMPHASIS) * previous
+            store(signal, (first + n) * LANES, where_less(_all(n), valid, value, _all(0)))
             previous = sample
         valid -= _all(LANES)
 

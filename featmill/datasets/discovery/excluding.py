@@ -1,0 +1,29 @@
+"""--exclude: files that are left out by their paths."""
+
+import fnmatch
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from featmill.options import option, texts
+
+
+@dataclass(frozen=True)
+class Excluding:
+    exclude: tuple[str, ...] = option(
+        (), texts, "GLOB...", "Leave out files or folders: '*.mp4', _background_noise_. Repeatable."
+    )
+
+
+def excluded(paths: Sequence[str], globs: Sequence[str]) -> set[str]:
+    """Those of which a glob matches some successive names, as `a/*.wav` does in `x/a/1.wav`."""
+    if not globs:
+        return set()
+    plain = [
+        each.replace("\\", "/").removeprefix("./").replace("**/", "*").strip("/") for each in globs
+    ]
+    # A name with brackets in it is meant as it stands, more often than as a set of characters.
+    spellings = [form for each in plain for form in (each, each.replace("[", "[[]"))]
+    pattern = "|".join(fnmatch.translate(f"*/{each}/*") for each in spellings)
+    match = re.compile(pattern, re.IGNORECASE).match
+    return {path for path in paths if match(f"/{path}/")}

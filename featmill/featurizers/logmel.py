@@ -1,0 +1,30 @@
+"""Log-mel bands in decibels, as librosa defines them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from featmill import limits
+from featmill.featurizers.framed import Framed
+from featmill.options import option, whole
+
+if TYPE_CHECKING:
+    from featmill.arrow import Columns
+    from featmill.featurizers.spectra.engine import Engine
+
+
+@dataclass(frozen=True)
+class LogMel(Framed):
+    name = "logmel"
+    libraries = ("numpy", "numba", "llvmlite", "librosa")
+
+    logmel: int = option(0, whole(1, limits.FILTERS), "N", "So many log-mel bands, in decibels.")
+
+    def engine(self) -> Engine:
+        from featmill.featurizers.spectra.banks import for_decibels
+
+        return for_decibels(*self.framing(), self.logmel, self.fitting_fft())
+
+    def columns(self, rows: Any) -> Columns:
+        return self.pooled_columns([("logmel", f"_{band}") for band in range(self.logmel)], rows)
