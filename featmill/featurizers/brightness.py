@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from featmill.arrow import Columns
-    from featmill.formats.images.greyscale import Stack
+    from featmill.formats.images.stack import Stack
 
 
 @dataclass(frozen=True)

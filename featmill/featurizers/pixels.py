@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from featmill.arrow import Columns
     from featmill.blocks.rowtype import RowType
-    from featmill.formats.images.greyscale import Stack
+    from featmill.formats.images.stack import Stack
 
 
 @dataclass(frozen=True)

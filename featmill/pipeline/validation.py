@@ -12,7 +12,7 @@ from featmill.datasets.rows import Rows
 from featmill.errors import Problem
 from featmill.featurizers.base import Featurizer
 from featmill.formats.audio.recording import Recording, as_floats
-from featmill.formats.images.greyscale import Stack
+from featmill.formats.images.stack import Stack
 from featmill.messages import counted, listed
 from featmill.options import configured
 from featmill.pipeline import steps

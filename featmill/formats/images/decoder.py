@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from featmill.blocks.packed import Blocks
-    from featmill.formats.images.greyscale import Stack
+    from featmill.formats.images.stack import Stack
 
 _READABLE = (".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".pgm")
 PICTURES = (*_READABLE, ".ppm", ".pbm", ".heic", ".avif")  # the last two are named as bad
@@ -73,6 +73,6 @@ class ImageDecoder(Decoder, Resizing):
 
     @cached_property
     def _read(self) -> Callable[..., Stack]:
-        from featmill.formats.images.greyscale import read_images
+        from featmill.formats.images.stack import read_images
 
         return read_images
