@@ -38,6 +38,7 @@ class DatasetKeywords(QuietKeywords, total=False):
     join: str | None
     encoding: str | None
     resize: str | Sequence[int] | None
+    color: Literal["grey", "rgb"] | None
     digits: Counts | None
     student_id: int | None
     columns: Names | None

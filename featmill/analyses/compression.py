@@ -16,7 +16,7 @@ from featmill.analyses.plots.cluster_plots import before_and_after
 from featmill.analyses.reports.listing import Listing
 from featmill.analyses.reports.report import Report
 from featmill.errors import BadFile, FeatmillError, UsageError, cause
-from featmill.formats.images.pictures import open_picture
+from featmill.formats.images.pictures import read_picture
 from featmill.keywords import CompressKeywords, public
 from featmill.messages import counted, sized
 
@@ -46,10 +46,12 @@ def compress(
     if not isinstance(image, str | os.PathLike):
         raise UsageError(f"Give the path of an image, not a {type(image).__name__}.")
     path = Path(image).expanduser()
-    original = _opened(path)
+    original, has_more_pages = _opened(path)
     report = Report("compress", f"{path.name} in fewer colours", [], output, force)
     report.files_read.append(path)
     report.owner = f"compress {path.name}"  # so that one image's result does not remove another's
+    if has_more_pages:
+        report.note(f"Used only the first page or frame of {path.name}.")
     kind = _FORMATS.get(path.suffix.lower())
     too_long = kind in ("JPEG", "GIF") and max(original.size) > _LONGEST_SIDE
     if too_long or (kind == "GIF" and settings.colors > 256):
@@ -84,11 +86,17 @@ def compress(
     return report.finished()
 
 
-def _opened(path: Path) -> Image.Image:
+def _opened(path: Path) -> tuple[Image.Image, bool]:
+    """With 8 bits a channel, and whether it has more pages."""
     try:
         if path.stat().st_size > limits.FILE_BYTES:
             raise BadFile(f"larger than {sized(limits.FILE_BYTES)}")
-        return open_picture(path.read_bytes())
+        image, has_more_pages = read_picture(path.read_bytes())
+        if isinstance(image, np.ndarray):
+            if not (np.abs(image - 127.5) < 128).all():
+                raise BadFile("it has values beyond black or white, which 8 bits cannot hold")
+            image = Image.fromarray(np.rint(image).astype(np.uint8))
+        return image, has_more_pages
     except (OSError, BadFile) as error:
         why = cause(error) if isinstance(error, OSError) else error
         raise FeatmillError(f"Cannot read the image {path}: {why}. Give a JPEG or PNG.") from None

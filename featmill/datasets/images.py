@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 from featmill.datasets.base import Dataset, Defaults, Origin
 from featmill.datasets.discovery.folders import ClassFolders, Folders
 from featmill.datasets.discovery.layouts import Layout
+from featmill.datasets.discovery.suffixes import is_candidate, recognised
 from featmill.errors import BadFile, Problem
-from featmill.formats.images.decoder import PICTURES, ImageDecoder, Resizing
+from featmill.formats.images.decoder import PICTURES, ImageDecoder, ImageOptions
 from featmill.splits.names import SPLITS, split_named, split_of_list
 
 if TYPE_CHECKING:
@@ -22,9 +22,10 @@ if TYPE_CHECKING:
     from featmill.datasets.catalog import Catalog
     from featmill.sources.source import Source
 
-_IMAGES = (*PICTURES, ".npy")
 _DIGITS = frozenset("0123456789")
 _TEXTS = (".txt", ".csv")
+_SUFFIXES = (*PICTURES, ".npy", *_TEXTS)
+_NEVER = (".mat", ".zip")  # a .mat beside pictures holds their labels or their outlines
 _NOTES = re.compile(
     r"(read_?me|notes?|licen[cs]e|labels?|classes|info|todo|about|description|new text document)"
     r"\b\D*"
@@ -32,16 +33,18 @@ _NOTES = re.compile(
 
 
 @dataclass(frozen=True)
-class Pictures(Dataset, Resizing):
+class Pictures(Dataset, ImageOptions):
     kind = "image"
     defaults = Defaults(featurizer="pixels")
 
     def wants(self, name: str) -> object:
         name = name.lower()
-        return name.endswith(_IMAGES) or (name.endswith(_TEXTS) and not _NOTES.fullmatch(name))
+        if name.endswith(_TEXTS):
+            return not _NOTES.fullmatch(name)
+        return is_candidate(name, _SUFFIXES) and not name.endswith(_NEVER)
 
     def decoder(self) -> ImageDecoder:
-        return ImageDecoder(self.resize)
+        return ImageDecoder(self.resize, self.color)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Digits(Pictures):
         return "label" if str(self.label).lower() == "digit" else super().label_among(fields)
 
     def for_new_files(self, fitted: Mapping[str, Any]) -> Dataset:
-        return Images(resize=self.resize)
+        return Images(resize=self.resize, color=self.color)
 
 
 @dataclass(frozen=True)
@@ -68,20 +71,10 @@ class Images(Pictures, Folders):
         return super().wants(name) or split_of_list(name)
 
     def files(self, source: Source) -> list[str]:
-        """A text file is an image if it lies where images do, and text is the most there."""
-        paths = super().files(source)
-        if not (texts := {path for path in paths if path.lower().endswith(_TEXTS)}):
-            return paths
-        votes: Counter[str] = Counter()
-        for path in paths:
-            votes[posixpath.dirname(path)] += 1 if path in texts else -1
-        depth = Counter(path.count("/") for path in paths).most_common(1)[0][0]
-        return [
-            path
-            for path in paths
-            if path not in texts
-            or (votes[posixpath.dirname(path)] > 0 and path.count("/") >= depth)
-        ]
+        from featmill.datasets.discovery.annotations import without_annotations
+
+        paths = recognised(super().files(source), source, _SUFFIXES, "image")
+        return without_annotations(paths, source, _TEXTS)
 
 
 @dataclass(frozen=True)
@@ -94,7 +87,7 @@ class Mnist1100(Digits, ClassFolders):
     )
 
     def files(self, source: Source) -> list[str]:
-        paths = super().files(source)
+        paths = recognised(super().files(source), source, _SUFFIXES, "image")
         homes = [path.rpartition("/")[0] for path in paths]
         folders = {folder: folder.lower().split("/")[-2:] for folder in set(homes)}
         digits = {folder for folder, parts in folders.items() if parts[-1] in _DIGITS}
@@ -125,7 +118,7 @@ class Mnist1100(Digits, ClassFolders):
         return Layout(roots, digit, True)
 
     def decoder(self) -> ImageDecoder:
-        return ImageDecoder(self.resize, side=28)
+        return ImageDecoder(self.resize, self.color, side=28)
 
     def catalog(self, source: Source) -> Catalog:
         catalog = super().catalog(source)

@@ -71,7 +71,7 @@ class MatDigits(Digits):
         return _described(name)
 
     def decoder(self) -> ImageDecoder:
-        return ImageDecoder(self.resize, stacks=True)
+        return ImageDecoder(self.resize, self.color, stacks=True)
 
     def catalog(self, source: Source) -> Catalog:
         from featmill.arrow import from_list

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from featmill.featurizers.base import Featurizer, named_columns
+from featmill.featurizers.pixels import by_channel
 from featmill.options import boolean, option
 
 if TYPE_CHECKING:
@@ -27,15 +28,24 @@ class Brightness(Featurizer):
     def block(self, item: Stack) -> np.ndarray:
         import numpy as np
 
-        images = item.pixels
-        rows = np.empty((len(images), 2))
-        for start in range(0, len(images), 128):  # few enough to stay in the processor's cache
-            pixels = images[start : start + 128].reshape(-1, images[0].size).astype(np.float64)
-            rows[start : start + 128, 0] = means = pixels.sum(axis=1) / pixels.shape[1]
-            pixels -= means[:, None]
-            rows[start : start + 128, 1] = np.einsum("ij,ij->i", pixels, pixels)
-        rows[:, 1] = np.sqrt(rows[:, 1] / images[0].size)
-        return rows
+        if item.pixels.ndim == 3:
+            return _moments(item.pixels)
+        return np.dstack([_moments(channel) for channel in np.moveaxis(item.pixels, 3, 0)])
 
     def columns(self, rows: np.ndarray) -> Columns:
-        return named_columns(["brightness_mean", "brightness_std"], rows)
+        names = ["brightness_mean", "brightness_std"]
+        return named_columns(by_channel(names) if rows.ndim == 3 else names, rows)
+
+
+def _moments(images: np.ndarray) -> np.ndarray:
+    """(images, 2), from (images, height, width)."""
+    import numpy as np
+
+    rows = np.empty((len(images), 2))
+    for start in range(0, len(images), 128):  # few enough to stay in the processor's cache
+        pixels = images[start : start + 128].reshape(-1, images[0].size).astype(np.float64)
+        rows[start : start + 128, 0] = means = pixels.sum(axis=1) / pixels.shape[1]
+        pixels -= means[:, None]
+        rows[start : start + 128, 1] = np.einsum("ij,ij->i", pixels, pixels)
+    rows[:, 1] = np.sqrt(rows[:, 1] / images[0].size)
+    return rows

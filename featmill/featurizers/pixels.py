@@ -26,19 +26,24 @@ class Pixels(Featurizer):
     pixels: bool = option(True, boolean, "", "Each image's pixels, row by row.")
 
     def block(self, item: Stack) -> np.ndarray:
-        _, height, width = item.pixels.shape
-        if height * width > limits.COLUMNS:
+        if (count := item.pixels[0].size) > limits.COLUMNS:
+            height, width = item.pixels.shape[1:3]
             raise BadFile(
-                f"{width} x {height} pixels are past the limit of {limits.COLUMNS:,} columns; "
-                "use --resize, as in --resize 64x64"
+                f"{width} x {height} pixels give {count:,} columns, past the limit of "
+                f"{limits.COLUMNS:,}; use --resize, as in --resize 64x64"
             )
         return item.pixels
 
     def columns(self, rows: np.ndarray) -> Columns:
-        return named_columns([f"pixel_{number}" for number in range(rows[0].size)], rows)
+        names = [f"pixel_{number}" for number in range(rows.shape[1] * rows.shape[2])]
+        return named_columns(by_channel(names) if rows.ndim == 4 else names, rows)
 
     def mismatch(self, own: RowType, usual: RowType) -> BadFile:
         size, wanted = ("{1} x {0}".format(*each.shape) for each in (own, usual))
         return BadFile(
             f"its size is {size}, but the others' is {wanted}; --resize makes them alike"
         )
+
+
+def by_channel(names: list[str]) -> list[str]:
+    return [f"{name}_{channel}" for name in names for channel in ("red", "green", "blue")]

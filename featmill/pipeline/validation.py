@@ -46,7 +46,7 @@ class Size(Featurizer):
     name = "size"
 
     def block(self, item: Stack) -> np.ndarray:
-        count, height, width = item.pixels.shape
+        count, height, width = item.pixels.shape[:3]
         return np.tile([width, height], (count, 1))
 
     def columns(self, rows: np.ndarray) -> Columns:

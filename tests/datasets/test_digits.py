@@ -30,12 +30,21 @@ def test_both_axis_orders_and_a_missing_suffix():
     assert np.array_equal(pixels("b"), IMAGES[:5])
 
 
-def test_matlab_73():
+def test_matlab_4():
+    scipy.io.savemat(
+        put("a/train_0_img.mat", b""), {"target_img": IMAGES[:5].reshape(5, -1)}, format="4"
+    )
+    scipy.io.savemat("a/train_0_label.mat", {"target_label": np.zeros(5)}, format="4")
+    assert np.array_equal(pixels("a"), IMAGES[:5])
+
+
+@pytest.mark.parametrize("header", [b"MATLAB 7.3 MAT-file", b"MATLAB 7.0 MAT-file"])
+def test_matlab_73_whichever_version_its_header_gives(header):
     h5py = pytest.importorskip("h5py")
     with h5py.File(put("a/train_0_img.mat", b""), "w", userblock_size=512) as file:
         file["target_img"] = IMAGES[:5].transpose(1, 2, 0).T
     with open("a/train_0_img.mat", "r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file")
+        file.write(header)
     assert np.array_equal(pixels("a"), IMAGES[:5])
 
 

@@ -3,6 +3,7 @@
 import gzip
 import io
 import math
+import re
 import struct
 import zlib
 from functools import lru_cache
@@ -12,10 +13,17 @@ import numpy as np
 
 from featmill import limits
 from featmill.errors import BadFile
-from featmill.formats.base import check_is_data
+from featmill.formats.kinds import check_kind
 from featmill.messages import listed, sized
 
-NPY, MAT, GZIP, IDX = b"\x93NUMPY", b"MATLAB", b"\x1f\x8b", b"\0\0"
+_NPY, _GZIP, _HDF5 = b"\x93NUMPY", b"\x1f\x8b", b"\x89HDF\r\n\x1a\n"
+_IDX = re.compile(rb"\0\0[\x08\x09\x0b-\x0e][^\0]")
+# MATLAB 4 has no signature. These are a matrix's type, size, complexity and name, in either order.
+_LEVEL_4 = re.compile(
+    rb"([\0-\x34]\0{3}.{8}[\0\1]\0{3}[\2-\x40]\0{3}|\0\0[\3\4].{9}\0{3}[\0\1]\0{3}[\2-\x40])"
+    rb"[A-Za-z]\w*\0",
+    re.DOTALL,
+)
 _IDX_DTYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _MAT_NAMES = ("target_img", "target_label")
 _MAT_MATRIX, _MAT_COMPLEX, _MAT_NUMERIC = 14, 0x800, range(6, 16)
@@ -25,14 +33,22 @@ _MAT_BYTES = {"double": 8, "single": 4, "logical": 1} | {
 }
 
 
+def is_array(data: bytes) -> bool:
+    return data.startswith((_NPY, _GZIP)) or bool(_IDX.match(data)) or is_matlab(data)
+
+
+def is_matlab(data: bytes) -> bool:
+    return data.startswith((b"MATLAB", _HDF5)) or bool(_LEVEL_4.match(data))
+
+
 def read_array(data: bytes) -> np.ndarray:
-    if data.startswith(NPY):
+    if data.startswith(_NPY):
         return _npy(data)
-    if data.startswith(MAT):
+    if is_matlab(data):
         return _mat(data)
-    if data.startswith((GZIP, IDX)):
+    check_kind(data, "image")
+    if is_array(data):
         return _idx(data)
-    check_is_data(data[:64])
     raise BadFile("not a MATLAB, IDX or .npy file")
 
 
@@ -82,7 +98,7 @@ def _npy_header(header: bytes) -> tuple[tuple[int, ...], Any, np.dtype]:
 
 
 def _idx(data: bytes) -> np.ndarray:
-    file = gzip.GzipFile(fileobj=io.BytesIO(data)) if data.startswith(GZIP) else io.BytesIO(data)
+    file = gzip.GzipFile(fileobj=io.BytesIO(data)) if data.startswith(_GZIP) else io.BytesIO(data)
     try:
         zero, code, count = struct.unpack(">HBB", file.read(4))
         if zero or code not in _IDX_DTYPES:
@@ -107,8 +123,9 @@ def _idx(data: bytes) -> np.ndarray:
 
 
 def _mat(data: bytes) -> np.ndarray:
+    is_hdf5 = _HDF5 in (data[:8], data[512:520])  # whichever version the header's text gives
     try:
-        array = _hdf5(data) if data.startswith(b"MATLAB 7.3") else _level5(data)
+        array = _hdf5(data) if is_hdf5 else _before_hdf5(data)
     except (BadFile, MemoryError):
         raise
     except Exception as error:  # SciPy and h5py raise many kinds on damaged files
@@ -118,7 +135,7 @@ def _mat(data: bytes) -> np.ndarray:
     return array
 
 
-def _level5(data: bytes) -> np.ndarray:
+def _before_hdf5(data: bytes) -> np.ndarray:
     from scipy.io import loadmat, whosmat
 
     found = {
@@ -128,7 +145,8 @@ def _level5(data: bytes) -> np.ndarray:
     }
     name = _variable(list(found))
     _size_of(*found[name])
-    _check_tags(data)
+    if not _LEVEL_4.match(data):
+        _check_tags(data)
     return loadmat(io.BytesIO(data), variable_names=[name])[name]
 
 

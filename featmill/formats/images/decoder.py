@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from featmill import limits
 from featmill.errors import BadFile
 from featmill.formats.base import Decoder
-from featmill.options import option, several, whole
+from featmill.messages import counted, listed
+from featmill.options import choice, option, several, whole
 
 if TYPE_CHECKING:
     import numpy as np
+    import pyarrow as pa
 
     from featmill.blocks.packed import Blocks
     from featmill.formats.images.stack import Stack
 
-_READABLE = (".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".pgm")
-PICTURES = (*_READABLE, ".ppm", ".pbm", ".heic", ".avif")  # the last two are named as bad
+_READ = (
+    "png apng jpg jpeg jpe jfif mpo gif bmp dib tif tiff webp avif avifs pbm pgm ppm pnm pfm jp2 "
+    "j2k j2c jpc jpf jpx tga icb vda vst pcx dcx ico cur icns qoi dds blp ftc ftu sgi rgb rgba bw "
+    "ras msp pxr xbm xpm pcd fli flc"
+)
+_NAMED_AS_BAD = (
+    "heic heif hif jxl jxr psd psb xcf svg eps wmf emf dcm dicom fits exr hdr "
+    "dng cr2 cr3 crw nef nrw arw sr2 srw orf rw2 raf pef x3f 3fr"
+)
+PICTURES = tuple(f".{suffix}" for suffix in f"{_READ} {_NAMED_AS_BAD}".split())
 
 
 def _size(value: Any) -> tuple[int, ...]:
@@ -34,13 +42,18 @@ def _size(value: Any) -> tuple[int, ...]:
     return size
 
 
+def _color(value: Any) -> str:
+    return choice("grey", "rgb")(str(value).lower().replace("gray", "grey"))
+
+
 @dataclass(frozen=True)
-class Resizing:
+class ImageOptions:
     resize: tuple[int, ...] | None = option(None, _size, "WxH", "Resize every image first.")
+    color: str = option("grey", _color, "grey|rgb", "Make every image grey, or keep its colours.")
 
 
 @dataclass(frozen=True)
-class ImageDecoder(Decoder, Resizing):
+class ImageDecoder(Decoder, ImageOptions):
     name = "hashes of images"
     has_parts = True
     libraries = ("numpy", "pillow", "pyarrow", "scipy", "h5py")
@@ -51,19 +64,22 @@ class ImageDecoder(Decoder, Resizing):
     stacks: bool = False  # whether a file may hold many images
 
     def __call__(self, content: bytes, hint: str) -> Stack:
-        return self._read(content, int(hint or 0), self.resize, self.side, self.stacks)
+        from featmill.formats.images.stack import Request, read_images
+
+        labels, rgb = int(hint or 0), self.color == "rgb"
+        return read_images(Request(content, labels, self.resize, rgb, self.side, self.stacks))
 
     def block(self, item: Stack) -> np.ndarray:
-        """Each image's hash, width and height."""
+        """Each image's hash, width and height, and its file's traits."""
         import numpy as np
 
-        _, height, width = item.pixels.shape
-        return np.array([(hashed, width, height) for hashed in item.hashes], np.uint64)
+        height, width = item.pixels.shape[1:3]
+        return np.array([(hashed, width, height, item.traits) for hashed in item.hashes], np.uint64)
 
     def mismatched(self, parts: Blocks) -> dict[int, BadFile]:
         if not self.stacks:
             return {}
-        sizes = ["{} x {}".format(*block[0, 1:]) for block in parts]
+        sizes = ["{} x {}".format(*block[0, 1:3]) for block in parts]
         usual = Counter(sizes).most_common(1)[0][0]
         return {
             file: BadFile(f"its images' size is {size}, but the others' is {usual}")
@@ -71,8 +87,21 @@ class ImageDecoder(Decoder, Resizing):
             if size != usual
         }
 
-    @cached_property
-    def _read(self) -> Callable[..., Stack]:
-        from featmill.formats.images.stack import read_images
+    def notes(self, parts: Blocks, ids: pa.Array) -> list[str]:
+        import numpy as np
 
-        return read_images
+        from featmill.arrow import take
+        from featmill.formats.images.stack import COLOURED, MORE_PAGES, OUT_OF_RANGE
+
+        traits = np.frombuffer(parts.data, np.uint64)[3::4][parts.counts.cumsum() - 1]
+        notes = []
+        if self.color == "grey" and (count := np.count_nonzero(traits & COLOURED)):
+            pictures = counted(int(count), "colour picture")
+            notes.append(f"Made {pictures} grey; --color rgb keeps the colours.")
+        for trait, note in (
+            (MORE_PAGES, "Used only the first page or frame of {}: {}."),
+            (OUT_OF_RANGE, "Kept values beyond black (0) or white (255) in {}: {}."),
+        ):
+            if names := take(ids, np.flatnonzero(traits & trait)).to_pylist():
+                notes.append(note.format(counted(len(names), "file"), listed(names, 3)))
+        return notes

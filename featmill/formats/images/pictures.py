@@ -1,77 +1,85 @@
 """Picture files, as they look on a white page."""
 
 import io
+import logging
 import warnings
+from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from featmill.errors import BadFile
-from featmill.formats.base import check_is_data
+from featmill.formats.images import depth, tiff
 from featmill.formats.images.arrays import check_pixels
+from featmill.formats.images.colours import opaque
+from featmill.formats.kinds import check_kind, refusal
 
-# Not every format that Pillow knows: for EPS, it would run Ghostscript on the file.
-_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP")
+# The commonest come first, and those without a signature last. Never add EPS, for which Pillow runs
+# Ghostscript, or IPTC, which may wrap an EPS. Of FITS, it misreads all but 8 bits.
+_FORMATS = (
+    *("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "QOI", "DDS", "BLP"),
+    *("FTEX", "ICNS", "SGI", "SUN", "MSP", "PIXAR", "XBM", "XPM", "XVTHUMB", "DCX", "PCX", "FLI"),
+    *("ICO", "CUR", "DIB", "GBR", "MCIDAS", "TGA", "PCD", "IM", "SPIDER"),
+)
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
+# For the whole process, since `catch_warnings` is not safe on threads.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # we have our own limit
+logging.getLogger("PIL").addHandler(logging.NullHandler())
 
 
-def open_picture(data: bytes) -> Image.Image:
-    """Upright and opaque, with 8 bits a channel, in mode L or RGB."""
-    check_is_data(data[:64])
+class Picture(NamedTuple):
+    """A file's first page, upright and opaque."""
+
+    image: Image.Image | np.ndarray  # in mode L or RGB; past 8 bits, float64 with 255 for white
+    has_more_pages: bool
+
+
+def read_picture(data: bytes) -> Picture:
+    check_kind(data, "image")
     try:
-        picture: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        if data.startswith(tiff.SIGNATURES):
+            tiff.prepare(data)
+        picture = _opened(data)
         check_pixels(*picture.size)
-        picture.load()
-        if picture.info:
-            ImageOps.exif_transpose(picture, in_place=True)
+        try:
+            has_more_pages = getattr(picture, "is_animated", False)
+        except Exception:  # the damage lies after the first page
+            picture, has_more_pages = _opened(data), True
+        if depth.is_deep(picture):
+            image = depth.levels(picture, lambda: _opened(data), _upright)
+            return Picture(image, has_more_pages)
+        return Picture(opaque(_upright(picture)), has_more_pages)
     except UnidentifiedImageError:
-        raise BadFile(f"not a readable {', '.join(_FORMATS[:-1])} or WebP image") from None
+        raise tiff.refusal(data) or refusal(data, "image") from None
     except Image.DecompressionBombError as error:
         raise BadFile(f"too large, past the limit on pixels ({error})") from None
     except (BadFile, MemoryError):
         raise
     except Exception as error:  # each of Pillow's plugins has errors of its own
         raise BadFile(f"cut short or damaged ({error})") from None
-    return opaque(picture)
 
 
-def opaque(picture: Image.Image) -> Image.Image:
-    if picture.mode[0] in "IF":  # `convert` would clip these
-        values = np.nan_to_num(np.asarray(picture, np.float32))
-        if picture.mode == "F":
-            white = 1 if values.max() <= 1 else 255
-        else:  # a 32-bit TIFF does not say what white is
-            narrow = picture.mode == "I" and picture.format == "TIFF" and values.max() <= 255
-            white = 255 if narrow else 65_535
-        return Image.fromarray(np.rint(values * (255 / white)).clip(0, 255).astype(np.uint8))
-    if picture.has_transparency_data:
-        page = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(page, picture.convert("RGBA"))
-    if picture.mode in ("L", "RGB"):
+def _opened(data: bytes) -> Any:
+    return Image.open(io.BytesIO(data), formats=_FORMATS)
+
+
+def _upright(picture: Image.Image) -> Image.Image:
+    """Pillow's `exif_transpose` writes every tag anew, and fails on any odd one."""
+    picture.load()
+    if not picture.info or picture.format == "TIFF":  # which loading has turned
         return picture
-    return picture.convert("L" if picture.mode == "1" else "RGB")
-
-
-def grey(picture: Image.Image) -> np.ndarray:
-    if picture.mode != "L":
-        picture = picture.convert("L")
-    return np.frombuffer(picture.tobytes(), np.uint8).reshape(picture.height, picture.width)
-
-
-def colours(picture: Image.Image) -> bytes | None:
-    """Its RGB pixels, or None if it is grey, in whichever mode."""
-    if picture.mode == "L":
-        return None
-    data = picture.tobytes()
-    pixels = np.frombuffer(data, np.uint8).reshape(-1, 3)
-    for some in (pixels[:: len(pixels) // 64 + 1], pixels):  # a few settle it for most photographs
-        if (some[:, 1:] != some[:, :1]).any():
-            return data
-    return None
-
-
-def resized(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """At this width and height, by Pillow's default, bicubic filter."""
-    picture = Image.fromarray(image if image.dtype == np.uint8 else image.astype(np.float32))
-    return np.asarray(picture.resize((size[0], size[1]))).astype(image.dtype)
+    try:
+        turn = _TURNS.get(int(picture.getexif().get(ExifTags.Base.Orientation, 1)))
+    except Exception:  # it has no orientation that a viewer could follow
+        return picture
+    return picture if turn is None else picture.transpose(turn)
