@@ -26,7 +26,7 @@ class Pixels(Featurizer):
     pixels: bool = option(True, boolean, "", "Each image's pixels, row by row.")
 
     def block(self, item: Stack) -> np.ndarray:
-        if (count := item.pixels[0].size) > limits.COLUMNS:
+        if (count := item.pixels.size // len(item.pixels)) > limits.COLUMNS:
             height, width = item.pixels.shape[1:3]
             raise BadFile(
                 f"{width} x {height} pixels give {count:,} columns, past the limit of "

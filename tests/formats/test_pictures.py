@@ -160,3 +160,16 @@ def test_no_decoder_speaks_on_the_terminal():
 def test_hash_is_of_the_colours_whatever_is_asked_for():
     data = saved(Image.fromarray(np.dstack([GREY, GREY, 255 - GREY])))
     assert ImageDecoder()(data, "").hashes == ImageDecoder((2, 2), "rgb")(data, "").hashes
+
+
+def test_png_of_sixteen_bits_in_colour_keeps_its_levels_on_white():
+    def chunk(content):
+        return (
+            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        )
+
+    row = np.array([[100, 200, 300, 65_535], [5, 5, 5, 0]], ">u2").tobytes()
+    header = b"IHDR" + struct.pack(">IIBBBBB", 2, 1, 16, 6, 0, 0, 0)
+    chunks = map(chunk, [header, b"IDAT" + zlib.compress(b"\0" + row), b"IEND"])
+    image = decoded(b"\x89PNG\r\n\x1a\n" + b"".join(chunks), color="rgb")
+    np.testing.assert_allclose(image[0] * 257, [[100, 200, 300], [65_535] * 3])

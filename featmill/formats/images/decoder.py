@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from featmill import limits
@@ -64,10 +66,8 @@ class ImageDecoder(Decoder, ImageOptions):
     stacks: bool = False  # whether a file may hold many images
 
     def __call__(self, content: bytes, hint: str) -> Stack:
-        from featmill.formats.images.stack import Request, read_images
-
         labels, rgb = int(hint or 0), self.color == "rgb"
-        return read_images(Request(content, labels, self.resize, rgb, self.side, self.stacks))
+        return self._read(content, labels, self.resize, rgb, self.side, self.stacks)
 
     def block(self, item: Stack) -> np.ndarray:
         """Each image's hash, width and height, and its file's traits."""
@@ -105,3 +105,9 @@ class ImageDecoder(Decoder, ImageOptions):
             if names := take(ids, np.flatnonzero(traits & trait)).to_pylist():
                 notes.append(note.format(counted(len(names), "file"), listed(names, 3)))
         return notes
+
+    @cached_property
+    def _read(self) -> Callable[..., Stack]:
+        from featmill.formats.images.stack import read_images
+
+        return read_images

@@ -23,10 +23,10 @@ Load = Callable[[Any], Image.Image]
 
 def is_deep(picture: Any) -> bool:
     """Of a picture that is not yet loaded."""
+    if picture.mode == "L":
+        return picture.format == "TIFF" and _tag(picture, Tag.SampleFormat) == SIGNED
     if picture.mode[0] in "IF":
         return True
-    if picture.format == "TIFF" and picture.mode == "L":
-        return _tag(picture, Tag.SampleFormat) == SIGNED
     if picture.format not in ("PNG", "TIFF") or picture.mode not in ("RGB", "RGBA"):
         return False
     return "transparency" not in picture.info and bool(

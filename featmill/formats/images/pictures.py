@@ -3,10 +3,12 @@
 import io
 import logging
 import warnings
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.PngImagePlugin import PngImageFile
 
 from featmill.errors import BadFile
 from featmill.formats.images import depth, tiff
@@ -37,15 +39,13 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # we
 logging.getLogger("PIL").addHandler(logging.NullHandler())
 
 
-class Picture(NamedTuple):
-    """A file's first page, upright and opaque."""
+def read_picture(data: bytes) -> tuple[Image.Image | np.ndarray, bool]:
+    """The first page, upright and opaque, and whether there are more.
 
-    image: Image.Image | np.ndarray  # in mode L or RGB; past 8 bits, float64 with 255 for white
-    has_more_pages: bool
-
-
-def read_picture(data: bytes) -> Picture:
-    check_kind(data, "image")
+    It is in mode L or RGB, or past 8 bits an array of float64 with 255 for white.
+    """
+    if not data.startswith(b"\x89PNG"):
+        check_kind(data, "image")
     try:
         if data.startswith(tiff.SIGNATURES):
             tiff.prepare(data)
@@ -57,8 +57,8 @@ def read_picture(data: bytes) -> Picture:
             picture, has_more_pages = _opened(data), True
         if depth.is_deep(picture):
             image = depth.levels(picture, lambda: _opened(data), _upright)
-            return Picture(image, has_more_pages)
-        return Picture(opaque(_upright(picture)), has_more_pages)
+            return image, has_more_pages
+        return opaque(_upright(picture)), has_more_pages
     except UnidentifiedImageError:
         raise tiff.refusal(data) or refusal(data, "image") from None
     except Image.DecompressionBombError as error:
@@ -70,6 +70,9 @@ def read_picture(data: bytes) -> Picture:
 
 
 def _opened(data: bytes) -> Any:
+    if data.startswith(b"\x89PNG"):  # `open` takes a tenth of a tiny picture's time
+        with suppress(SyntaxError):
+            return PngImageFile(io.BytesIO(data))
     return Image.open(io.BytesIO(data), formats=_FORMATS)
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -16,30 +17,25 @@ from featmill.formats.images.grids import is_text, read_grid
 # A file's traits, which a build remarks on.
 COLOURED, MORE_PAGES, OUT_OF_RANGE = 1, 2, 4
 
-
-class Request(NamedTuple):
-    """A file, and how to read it."""
-
-    data: bytes
-    labels: int  # how many its label file has, or 0 if there is none
-    resize: tuple[int, ...] | None
-    rgb: bool
-    side: int  # of the square that each image must be, unless it is resized; or 0
-    stacks: bool  # whether it may hold many images
+# The images, in grey unless they have colours that are asked for; each in its colours; the traits.
+_Contents = tuple[np.ndarray, Any, int]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Stack:
     """A file's images. Iterating gives each one's pixels."""
 
     pixels: np.ndarray  # (images, height, width) or (images, height, width, 3); uint8 or float64
     hashes: list[int]  # of each image as the file has it: in its colours, and at its own size
     traits: int
-    request: Request
+    _data: bytes
+    _labels: int
+    _resize: tuple[int, ...] | None
+    _stacks: bool
 
     @property
     def nbytes(self) -> int:
-        return self.pixels.nbytes + len(self.request.data)
+        return self.pixels.nbytes + len(self._data)
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return iter(self.pixels)
@@ -49,73 +45,72 @@ class Stack:
 
         It decodes the file again, so that a grey build need not hold any colours.
         """
-        resize = None if own_size else self.request.resize
-        if self.request.rgb and resize == self.request.resize:
+        resize = None if own_size else self._resize
+        if self.pixels.ndim == 4 and resize == self._resize:
             return self
-        return read_images(self.request._replace(rgb=True, resize=resize, side=0))
+        return read_images(self._data, self._labels, resize, True, 0, self._stacks)
 
 
-class _Contents(NamedTuple):
-    images: np.ndarray  # grey, unless they have colours and those are asked for
-    originals: Any  # each in its colours, for the hash
-    traits: int = 0
-    is_picture: bool = False
-
-
-def read_images(request: Request) -> Stack:
-    images, originals, traits, is_picture = _contents(request)
+def read_images(
+    data: bytes, labels: int, resize: tuple[int, ...] | None, rgb: bool, side: int, stacks: bool
+) -> Stack:
+    """`labels` is how many the file's label file has, or 0 if there is none."""
+    is_picture = data.startswith(b"\x89PNG") or not (arrays.is_array(data) or is_text(data))
+    images, originals, traits = (
+        _of_picture(data, rgb) if is_picture else _of_numbers(data, labels, rgb, stacks)
+    )
     count, height, width = images.shape[:3]
-    if request.labels and request.labels != count:
-        raise BadFile(f"it has {count:,} images, but its label file has {request.labels:,} labels")
+    if labels and labels != count:
+        raise BadFile(f"it has {count:,} images, but its label file has {labels:,} labels")
     hashes = [xxh3_64_intdigest(original, width) for original in originals]
-    if request.resize:
+    if resize:
         from featmill.formats.images.colours import resized
 
-        images = np.stack([resized(image, request.resize) for image in images])
+        images = np.stack([resized(image, resize) for image in images])
         if is_picture and images.dtype != np.uint8 and not traits & OUT_OF_RANGE:
             images = images.clip(0, 255)  # the filter's overshoot, as it is with 8 bits
-    elif (side := request.side) and not height == width == side:
+    elif side and not height == width == side:
         raise BadFile(f"its size is {width} x {height}, not {side} x {side}")
-    if request.rgb and images.ndim == 3:
+    if rgb and images.ndim == 3:
         images = np.repeat(images[..., None], 3, axis=3)
-    return Stack(images, hashes, traits, request)
+    return Stack(images, hashes, traits, data, labels, resize, stacks)
 
 
-def _contents(request: Request) -> _Contents:
-    data = request.data
-    if arrays.is_array(data):
-        array = arrays.read_array(data)
-    elif is_text(data):
-        array = read_grid(data)
-    else:
-        return _of_picture(data, request.rgb)
-    if request.stacks:
-        array = shapes.several_images(array, arrays.is_matlab(data), request.labels)
+def _of_numbers(data: bytes, labels: int, rgb: bool, stacks: bool) -> _Contents:
+    array = arrays.read_array(data) if arrays.is_array(data) else read_grid(data)
+    if stacks:
+        array = shapes.several_images(array, arrays.is_matlab(data), labels)
     elif (image := shapes.one_image(array)).ndim == 3:
-        return _of_image(_without_alpha(image), request.rgb)
+        return _of_image(_without_alpha(image), rgb, 0)
     else:
         array = image[None]
-    return _Contents(images := _narrowed(array), images)
+    images = _narrowed(array)
+    return images, images, 0
 
 
 def _of_picture(data: bytes, rgb: bool) -> _Contents:
-    from featmill.formats.images.pictures import read_picture
-
-    image, has_more_pages = read_picture(data)
+    image, has_more_pages = _with_pillow()[0].read_picture(data)
     traits = MORE_PAGES if has_more_pages else 0
     if isinstance(image, np.ndarray):
         image = _finite(image[None])[0]
         traits |= OUT_OF_RANGE if image.min() < 0 or image.max() > 255 else 0
-    images, originals, coloured, _ = _of_image(image, rgb)
-    return _Contents(images, originals, traits | coloured, True)
+    return _of_image(image, rgb, traits)
 
 
-def _of_image(image: Any, rgb: bool) -> _Contents:
-    from featmill.formats.images.colours import coloured, grey
+def _of_image(image: Any, rgb: bool, traits: int) -> _Contents:
+    _, colours = _with_pillow()
+    if (coloured := colours.coloured(image)) is None:
+        grey = _narrowed(colours.grey(image)[None])
+        return grey, [grey[0]], traits
+    return (coloured if rgb else colours.grey(image))[None], [coloured], traits | COLOURED
 
-    if (colours := coloured(image)) is None:
-        return _Contents(images := _narrowed(grey(image)[None]), images)
-    return _Contents((colours if rgb else grey(image))[None], [colours], COLOURED)
+
+@cache
+def _with_pillow() -> tuple[Any, Any]:
+    """Arrays do without these modules, and importing them for each tiny picture is slow."""
+    from featmill.formats.images import colours, pictures
+
+    return pictures, colours
 
 
 def _without_alpha(array: np.ndarray) -> Any:
