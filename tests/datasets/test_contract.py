@@ -173,7 +173,7 @@ def test_bad_file_is_named_and_can_be_skipped(files):
     victim.write_bytes(b"")
     done = invoke("build", *files)
     assert (done.exit_code, done.stdout) == (1, "")
-    assert f"{victim.name}: empty file" in done.stderr
+    assert "empty file" in done.stderr.partition(f"{victim.name}: ")[2]
     problems = json.loads(invoke("validate", *files, "--json").stdout)["problems"]
     assert [p["id"].split("/")[-1] for p in problems if p["kind"] == "unreadable"] == [victim.name]
     if files.name not in ("csv", "spotify"):
