@@ -12,7 +12,7 @@ from featmill.datasets.rows import Rows
 from featmill.errors import Problem
 from featmill.featurizers.base import Featurizer
 from featmill.formats.audio.signals import Signal, as_floats
-from featmill.formats.images.greyscale import Stack
+from featmill.formats.images.stack import Stack
 from featmill.messages import counted, in_one_line, listed
 from featmill.options import configured
 from featmill.pipeline import steps
@@ -46,7 +46,7 @@ class Size(Featurizer):
     name = "size"
 
     def block(self, item: Stack) -> np.ndarray:
-        count, height, width = item.pixels.shape
+        count, height, width = item.pixels.shape[:3]
         return np.tile([width, height], (count, 1))
 
     def columns(self, rows: np.ndarray) -> Columns:
