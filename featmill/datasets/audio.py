@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from featmill.datasets.base import Dataset, Defaults, Origin
 from featmill.datasets.discovery.excluding import excluded
 from featmill.datasets.discovery.folders import Folders
-from featmill.datasets.discovery.suffixes import is_candidate, recognised
+from featmill.datasets.discovery.suffixes import is_candidate, is_recognised
 from featmill.formats.audio.decoder import SUFFIXES, AudioDecoder, Cutting, Sampling
 from featmill.options import absolute_path, option
 from featmill.splits.names import split_of_list
@@ -34,6 +34,9 @@ class Recordings(Dataset, Cutting, Sampling):
 
     def wants(self, name: str) -> bool:
         return is_candidate(name, SUFFIXES)
+
+    def recognises(self, path: str, source: Source) -> bool:
+        return is_recognised(path, source, SUFFIXES, "audio")
 
     def decoder(self) -> AudioDecoder:
         return AudioDecoder(self.sample_rate, self.window, self.hop, self.duration)
@@ -69,10 +72,6 @@ class Audio(Recordings, Folders):
 
     def outside_files(self) -> Sequence[str]:
         return (*self.meta, self.events) if self.events else self.meta
-
-    def files(self, source: Source) -> list[str]:
-        paths = super().files(source)
-        return paths if source.is_one_file else recognised(paths, source, SUFFIXES, "audio")
 
     def catalog(self, source: Source) -> Catalog:
         catalog = super().catalog(source)

@@ -17,9 +17,7 @@ from featmill.datasets.base import Defaults, Origin
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.discovery.excluding import Excluding
 from featmill.datasets.discovery.places import below, is_below, only
-from featmill.datasets.discovery.suffixes import recognised
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
-from featmill.formats.audio.decoder import SUFFIXES
 from featmill.messages import listed
 from featmill.options import switch
 from featmill.splits.names import SPELLINGS
@@ -81,7 +79,7 @@ class AudioMnist(Recordings, Excluding):
 
     def catalog(self, source: Source) -> Catalog:
         listing = self.own_files(source)
-        paths, fields, others = _named(recognised(listing, source, SUFFIXES, "audio"))
+        paths, fields, others = _named([path for path in listing if self.recognises(path, source)])
         folders = {path.rpartition("/")[0] for path in paths}
         sorting = {*fields["speaker"].unique().to_pylist(), *SPELLINGS}
         root = only({_above(folder, sorting) for folder in folders}, source, self)

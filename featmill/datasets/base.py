@@ -61,6 +61,10 @@ class Dataset:
         """Whether a file of this name may be one of the dataset's. The rest are never looked at."""
         raise NotImplementedError
 
+    def recognises(self, path: str, source: Source) -> bool:
+        """Whether a listed file may be data, by its suffix or else by its content."""
+        return True
+
     def own_source(self) -> str | None:
         """Where its data is if users give none: a path, or "" for a generated dataset."""
         return "" if self.origin.generated else None

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from featmill.datasets.base import Dataset, Defaults, Origin
 from featmill.datasets.discovery.folders import ClassFolders, Folders
 from featmill.datasets.discovery.layouts import Layout
-from featmill.datasets.discovery.suffixes import is_candidate, recognised
+from featmill.datasets.discovery.suffixes import is_candidate, is_recognised
 from featmill.errors import BadFile, Problem
 from featmill.formats.images.decoder import PICTURES, ImageDecoder, ImageOptions
 from featmill.splits.names import SPLITS, split_named, split_of_list
@@ -42,6 +42,9 @@ class Pictures(Dataset, ImageOptions):
         if name.endswith(_TEXTS):
             return not _NOTES.fullmatch(name)
         return is_candidate(name, _SUFFIXES) and not name.endswith(_NEVER)
+
+    def recognises(self, path: str, source: Source) -> bool:
+        return is_recognised(path, source, _SUFFIXES, "image")
 
     def decoder(self) -> ImageDecoder:
         return ImageDecoder(self.resize, self.color)
@@ -73,8 +76,7 @@ class Images(Pictures, Folders):
     def files(self, source: Source) -> list[str]:
         from featmill.datasets.discovery.annotations import without_annotations
 
-        paths = recognised(super().files(source), source, _SUFFIXES, "image")
-        return without_annotations(paths, source, _TEXTS)
+        return without_annotations(super().files(source), source, _TEXTS)
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Mnist1100(Digits, ClassFolders):
     )
 
     def files(self, source: Source) -> list[str]:
-        paths = recognised(super().files(source), source, _SUFFIXES, "image")
+        paths = super().files(source)
         homes = [path.rpartition("/")[0] for path in paths]
         folders = {folder: folder.lower().split("/")[-2:] for folder in set(homes)}
         digits = {folder for folder, parts in folders.items() if parts[-1] in _DIGITS}

@@ -23,6 +23,11 @@ class Featurizer(Step):
 
     title = ""  # not a field: only a user's function has one
 
+    @property
+    def takes_as_decoded(self) -> bool:
+        """Whether it takes the build's sample rate or colours, and not its own."""
+        return True
+
     def columns(self, rows: Any) -> Columns:
         """The table's columns, from rows of its blocks: an array, or a dict if they have frames."""
         raise NotImplementedError

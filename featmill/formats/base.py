@@ -44,8 +44,11 @@ class Decoder(Step):
         """The files that cannot be in one table with the others, by position."""
         return {}
 
-    def notes(self, parts: Blocks, ids: pa.Array) -> list[str]:
-        """What a build says of how these files were read, from their blocks and their ids."""
+    def notes(self, parts: Blocks, ids: pa.Array, as_decoded: bool) -> list[str]:
+        """What a build says of how these files were read, from their blocks and their ids.
+
+        `as_decoded` is whether any featurizer takes them so, and not in a form of its own.
+        """
         return []
 
 

@@ -24,27 +24,43 @@ _SIGNATURES = {
     rb"(?i:(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head))": Kind(
         "", "a web page", "download the raw file"
     ),
-    rb".{257}ustar": Kind("archive", "a tar archive", _UNPACK),
+    rb".{257}ustar[\0 ]{1,2}[\x000]": Kind("archive", "a tar archive", _UNPACK),
     rb"7z\xbc\xaf": Kind("archive", "a 7-Zip archive", _UNPACK),
     rb"Rar!\x1a": Kind("archive", "a RAR archive", _UNPACK),
     rb"%PDF-": Kind("", "a PDF document", "export what it holds"),
     rb"\x80[\x02-\x05]": Kind("", "a Python pickle", "save what it holds in another format"),
-    rb"MThd": Kind("audio", "a MIDI score", "render it to WAV"),
-    rb"8BPS": Kind("image", "a Photoshop file", "export it as PNG"),
-    rb".{128}DICM": Kind("image", "a DICOM image", "export it as PNG"),
+    rb"MThd\0": Kind("audio", "a MIDI score", "render it to WAV"),
+    rb"8BPS\0": Kind("image", "a Photoshop file", "export it as PNG"),
+    rb".{128}DICM\x02\0": Kind("image", "a DICOM image", "export it as PNG"),
     rb"\s*(<\?xml[^>]*>\s*)?(<![^>]*>\s*)*<svg": Kind(
         "image", "an SVG drawing", "export it as PNG"
     ),
     rb"\xff\x0a|\0\0\0\x0cJXL ": Kind("image", "a JPEG XL picture", "convert it to PNG"),
-    rb"....ftyp(.{4}){0,8}?avi[fs]": Kind("image", "a picture"),
-    rb"....ftyp(he[iv][cxms]|m[is]f1)": Kind("image", "a HEIC picture", "convert it to JPEG"),
+    rb"IIR[OS]\x08|MMOR\0|IIU\0|FUJIFILMCCD|FOVb.\0|II\x1a\0\0\0HEAPCCDR|\0...ftypcrx ": Kind(
+        "image", "a camera's raw file", "export it as JPEG or TIFF"
+    ),
+    rb"%!PS|\xc5\xd0\xd3\xc6": Kind("image", "a PostScript drawing", "export it as PNG"),
+    rb"\xd7\xcd\xc6\x9a|\x01\0\0\0.{36} EMF": Kind("image", "a metafile", "export it as PNG"),
+    rb"gimp xcf": Kind("image", "a GIMP file", "export it as PNG"),
+    rb"II\xbc\x01": Kind("image", "a JPEG XR picture", "convert it to PNG"),
+    rb"SIMPLE  =": Kind("image", "a FITS image", "save its numbers as .npy"),
+    rb"v/1\x01|#\?RADIANCE|#\?RGBE": Kind("image", "an HDR picture", "save its numbers as .npy"),
+    rb"\0...ftyp(.{4}){0,8}?avi[fs]": Kind("image", "a picture"),
+    rb"\0...ftyp(he[iv][cxms]|m[is]f1)": Kind("image", "a HEIC picture", "convert it to JPEG"),
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{4}\0{4}|II[*+]\0|MM\0[*+]|RIFF....WEBP|P[1-6]\s+[#\d]"
-    rb"|\0\0\0\x0cjP  |\xff\x4f\xff\x51": Kind("image", "a picture"),
-    rb"(RIF[FX]|RF64|BW64)....(WAVE|AVI )|riff\x2e\x91|FORM....(AIF[FC]|8SVX|16SV)|\.snd|dns\.|caff"
-    rb"|fLaC|OggS|ID3[\x02-\x04]|\xff[\xe2-\xe7\xf0-\xfd]|NIST_1A|....ftyp|\x1a\x45\xdf\xa3|#!AMR"
-    rb"|\x30\x26\xb2\x75|Creative Voice|wvpk|\x64\xa3[\x01-\x04]\0"
+    rb"|\0\0\0\x0cjP  |\xff\x4f\xff\x51|qoif\0|DDS \x7c|icns\0|BLP[12].\0|Pf\s+\d|/\* XPM \*/"
+    rb"|\x59\xa6\x6a\x95|\x01\xda[\0\x01][\x01\x02]|\xb1\x68\xde\x3a"  # Sun, SGI, DCX
+    rb"|\x0a[\0\x02-\x05]\x01[\x01\x02\x04\x08]"  # PCX
+    rb"|\0\0[\x01\x02]\0[\x01-\x20]\0.{14}\0\0"  # ICO, CUR
+    rb"|[\x28\x6c\x7c]\0\0\0.{8}\x01\0[\x01\x04\x08\x10\x18\x20]\0"  # DIB
+    rb"|.(\0[\x02\x03\x0a\x0b]\0{5}|\x01[\x01\x09]\0\0..[\x10\x18\x20])"  # TGA
+    rb".{8}[\x08\x10\x18\x20]": Kind("image", "a picture"),
+    rb"(RIF[FX]|RF64|BW64)....(WAVE|AVI )|riff\x2e\x91|FORM....(AIF[FC]|8SVX|16SV)|\.snd\0|dns\..{2}\0"
+    rb"|caff\0|fLaC[\0\x80]|OggS\0|ID3[\x02-\x04]|\xff[\xe2-\xe7\xf0-\xfd]|NIST_1A\n|\0...ftyp"
+    rb"|\x1a\x45\xdf\xa3|#!AMR|wvpk...\0"
+    rb"|\x30\x26\xb2\x75|Creative Voice File\x1a|\x64\xa3[\x01-\x04]\0"
     rb"|PVF1\n|MATLAB 5.{20,30}libsndfile": Kind("audio", "a recording"),
-    rb"PAR1": Kind("table", "a Parquet table"),
+    rb"PAR1\x15": Kind("table", "a Parquet table"),
     rb"\x93NUMPY": Kind("image", "a NumPy array"),
     rb"MATLAB [57]\.": Kind("image", "a MATLAB file"),
 }

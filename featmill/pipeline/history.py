@@ -13,7 +13,7 @@ from featmill.options import combinations, options_of, parsed
 from featmill.pipeline import builder
 from featmill.pipeline.naming import names_apart
 from featmill.pipeline.plan import settings_of, with_preset
-from featmill.pipeline.recipes import as_list, differences, options_in
+from featmill.pipeline.recipes import IN_FORMAT_1, as_list, differences, options_in
 from featmill.sources.listing import source_at
 from featmill.tablefile.seal import hash_at
 
@@ -154,7 +154,7 @@ def _matches(build: Record, options: dict[str, Any]) -> bool:
     for name, value in options.items():
         if name not in declared:
             raise UsageError(f"There is no option {name!r} for {recipe['dataset']}.")
-        parse, built = declared[name].metadata["parse"], recipe.get(name)
+        parse, built = declared[name].metadata["parse"], recipe.get(name, IN_FORMAT_1.get(name))
         if name in _PATHS:
             built = build.get(name)
         if built in (None, []) or (

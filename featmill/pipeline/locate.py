@@ -20,15 +20,21 @@ def open_source(dataset: Dataset, given: Any = None) -> Source:
     for place in _places(dataset, given):
         source = source_at(place, dataset.wants, dataset.outside_files())
         # A folder of tables, exports or notes must not hide the raw data.
-        if not isinstance(source, Folder) or source.has_files(dataset.origin.reads_exports):
+        exports = dataset.origin.reads_exports
+        if not isinstance(source, Folder) or source.has_files(dataset.recognises, exports):
             return source
         empty.append(source)
     for source in empty:  # a download that was not unpacked
         zips = map(str, sorted(Path(source.location).glob("[!.]*.zip")))
         packed = {path: source_at(path, dataset.wants, dataset.outside_files()) for path in zips}
-        if not source.paths and (found := [path for path in packed if packed[path].paths]):
+        found = [path for path, its in packed.items() if _has_data(its, dataset)]
+        if found and not _has_data(source, dataset):
             return packed[only(found, source, dataset)]
     return empty[0]
+
+
+def _has_data(source: Source, dataset: Dataset) -> bool:
+    return any(dataset.recognises(path, source) for path in source.paths)
 
 
 def _places(dataset: Dataset, given: Any) -> list[str]:

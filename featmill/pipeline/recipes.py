@@ -7,6 +7,8 @@ from typing import Any
 from featmill import datasets
 from featmill.options import flag
 
+IN_FORMAT_1 = {"color": "grey"}  # for options that it does not have
+
 
 def options_in(recipe: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords that give this recipe again, but for the table whose split it kept."""
@@ -54,7 +56,7 @@ def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str
     names = [
         n for n in {**first, **second} if n not in ("speaker", "task") or n in first.keys() & second
     ]
-    pairs = {name: [first.get(name), second.get(name)] for name in names}
+    pairs = {n: [each.get(n, IN_FORMAT_1.get(n)) for each in (first, second)] for n in names}
     return {name: pair for name, pair in pairs.items() if as_list(pair[0]) != as_list(pair[1])}
 
 

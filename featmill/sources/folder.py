@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from unicodedata import normalize
 
 from featmill.errors import FeatmillError, Problem, cause
@@ -23,12 +23,13 @@ class Folder(Source):
         if not "".join(self._listed).isascii():
             self._compose()
 
-    def has_files(self, exported: bool) -> bool:
-        """Whether anything was listed, with or without counting what `featmill export` wrote."""
+    def has_files(self, is_data: Callable[[str, Source], bool], exported: bool) -> bool:
+        """Whether any listed file is data, with or without what `featmill export` wrote."""
         if not self._has_exports:
-            return bool(self._listed)
+            return bool(self._faults) or any(is_data(path, self) for path in self._listed)
         ours = self.exported
-        return any(p not in ours or (exported and not ours[p].is_report) for p in self.paths)
+        paths = [p for p in self.paths if p not in ours or (exported and not ours[p].is_report)]
+        return any(is_data(path, self) for path in paths)
 
     def _compose(self) -> None:
         """macOS stores an é in two parts, and other systems in one."""

@@ -43,7 +43,7 @@ def is_signal(given: Any) -> bool:
 
 
 def as_wav(name: str, audio: Any, rate: Any) -> bytes:
-    """Floats have full scale at 1, and integers at their type's. The shorter axis is the channels."""
+    """Floats have full scale at 1, and integers at their type's. Channels are the shorter axis."""
     samples = np.asarray(audio.detach().cpu() if hasattr(audio, "detach") else audio)
     if samples.ndim == 2 and samples.shape[0] < samples.shape[1]:
         samples = samples.T

@@ -50,6 +50,10 @@ class OwnFeaturizer(Featurizer):
         return self.found.doubt
 
     @property
+    def takes_as_decoded(self) -> bool:
+        return not (self.caller.form.sample_rate or self.caller.form.color)
+
+    @property
     def keeps_frames(self) -> bool:
         return self.caller.form.keeps_frames
 

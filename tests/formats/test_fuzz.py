@@ -59,7 +59,7 @@ def damaged(originals):
 )
 def test_recordings(data):
     with suppress(BadFile):
-        (block,) = Mfcc().compute([Recording(data, 48_000)])
+        (block,) = Mfcc(48_000).compute([Recording(data, 48_000)])
         assert isinstance(block, BadFile) or np.isfinite(block).all()
 
 

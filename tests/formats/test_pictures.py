@@ -95,11 +95,12 @@ def test_every_format_is_read_under_its_suffix_or_none():
     for number, suffix in enumerate(suffixes.split()):
         PICTURE.convert("RGB").save(path := put(f"in/{number}.{suffix}", b""))
         put(f"in/bare{number}", path.read_bytes())
+        put(f"in/odd{number}.dat", path.read_bytes())
     put("in/download.jpg_large", saved(PICTURE, "JPEG"))
     put("in/labels.mat", b"MATLAB 5.0 MAT-file")
     put("in/LICENSE", "Free to use.")
     X, _ = featmill.build("images", "in", split="none").xy()
-    assert len(X) == 29
+    assert len(X) == 43
     assert np.abs(X - np.ravel(PICTURE)).max() < 8
 
 
@@ -121,8 +122,11 @@ def test_postscript_is_never_given_to_pillow(monkeypatch):
         (tiff(GREY, {50706: 1}), "camera's raw"),
         (tiff(GREY, {254: 1, 330: 8}), "camera's raw"),
         (tiff(np.array([[0, 1], [np.nan, 1]], "f4")), "row 2, column 1: the pixel is NaN"),
+        (b"FUJIFILMCCD-RAW " + bytes(99), "camera's raw"),
+        (b"\0\0\0\x18ftypcrx " + bytes(99), "camera's raw"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0", "PostScript"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_what_is_no_picture_is_called_what_it_is(data, cause):
     with pytest.raises(BadFile, match=cause):

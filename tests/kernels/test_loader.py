@@ -40,16 +40,16 @@ def test_mfcc_kernel_uses_whole_vectors(monkeypatch, processor, features, regist
     monkeypatch.setenv("NUMBA_CPU_NAME", processor)
     monkeypatch.setenv("NUMBA_CPU_FEATURES", features)
     code = """
-from featmill.featurizers.spectra import cepstra
+from featmill.featurizers.spectra import banks, engine
 from featmill.kernels import compiler, machine
 from featmill.kernels.loader import signature_of
 import numpy as np
 def show(*arguments):
     signature = signature_of(arguments)[0]
-    kernel = "featmill.featurizers.spectra.mfcc_kernel"
-    module = compiler.optimised_module(kernel, "cepstra", signature)
+    kernel = "featmill.featurizers.spectra.mel_kernel"
+    module = compiler.optimised_module(kernel, "mel_frames", signature)
     print(machine.target_machine().emit_assembly(module))
-cepstra._KERNEL = show
+engine._KERNEL = show
 banks.for_cepstra(48_000, 1200, 480, 40, 2048)._run([(0, np.zeros(9, "h"), 0, 1)])
 """
     lines = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).splitlines()

@@ -32,7 +32,7 @@ class ClassFolders(Dataset, Excluding):
     """`{label}/file`, with or without split folders, at any depth."""
 
     def files(self, source: Source) -> list[str]:
-        return self.own_files(source)
+        return [path for path in self.own_files(source) if self.recognises(path, source)]
 
     def layout(self, paths: list[str]) -> Layout:
         return layouts.by_folders(paths)

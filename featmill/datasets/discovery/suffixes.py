@@ -1,7 +1,6 @@
 """Which files may be a dataset's: by their suffix, or where that says nothing, by their content."""
 
 import re
-from collections.abc import Sequence
 
 from featmill.formats.kinds import HEAD_BYTES, kind_of
 from featmill.sources.source import Source
@@ -19,17 +18,13 @@ def is_candidate(name: str, suffixes: tuple[str, ...]) -> bool:
     return name.endswith(suffixes) or not _COMPANION.search(name)
 
 
-def recognised(
-    paths: Sequence[str], source: Source, suffixes: tuple[str, ...], family: str
-) -> list[str]:
-    """Those with one of the suffixes, and those of the others that may be of this family."""
-    return [
-        path for path in paths if path.lower().endswith(suffixes) or _may_be(path, source, family)
-    ]
+def is_recognised(path: str, source: Source, suffixes: tuple[str, ...], family: str) -> bool:
+    """Whether it has one of the suffixes, or else may be of this family.
 
-
-def _may_be(path: str, source: Source, family: str) -> bool:
-    """A file that cannot be opened may be, and so may unknown binary data without a suffix."""
+    A file that cannot be opened may be, and so may unknown binary data without a suffix.
+    """
+    if path.lower().endswith(suffixes) or source.is_one_file:
+        return True
     if not is_candidate(path, ()):
         return False
     if (head := source.head(path, HEAD_BYTES)) is None:

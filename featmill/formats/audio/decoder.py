@@ -112,11 +112,11 @@ class AudioDecoder(Decoder, Cutting, Sampling):
         facts = np.array([hashed, item.own_rate, length], np.uint64)
         return np.hstack([np.tile(facts, (len(cuts), 1)), cuts])
 
-    def notes(self, parts: Blocks, ids: pa.Array) -> list[str]:
+    def notes(self, parts: Blocks, ids: pa.Array, as_decoded: bool) -> list[str]:
         import numpy as np
 
         rates = np.frombuffer(parts.data, np.uint64)[parts.bounds()[:-1] // 8 + RATE]
-        if not (others := Counter(rates[rates != self.sample_rate].tolist())):
+        if not as_decoded or not (others := Counter(rates[rates != self.sample_rate].tolist())):
             return []
         which = listed([f"{rate:,}" for rate, _ in others.most_common()], 4)
         note = (

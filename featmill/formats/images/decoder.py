@@ -87,7 +87,7 @@ class ImageDecoder(Decoder, ImageOptions):
             if size != usual
         }
 
-    def notes(self, parts: Blocks, ids: pa.Array) -> list[str]:
+    def notes(self, parts: Blocks, ids: pa.Array, as_decoded: bool) -> list[str]:
         import numpy as np
 
         from featmill.arrow import take
@@ -95,7 +95,7 @@ class ImageDecoder(Decoder, ImageOptions):
 
         traits = np.frombuffer(parts.data, np.uint64)[3::4][parts.counts.cumsum() - 1]
         notes = []
-        if self.color == "grey" and (count := np.count_nonzero(traits & COLOURED)):
+        if as_decoded and self.color == "grey" and (count := np.count_nonzero(traits & COLOURED)):
             pictures = counted(int(count), "colour picture")
             notes.append(f"Made {pictures} grey; --color rgb keeps the colours.")
         for trait, note in (
