@@ -26,7 +26,7 @@ def main() -> None:
     peak = Kernel("benchmarks.peak_kernel", "multiply_add")
     rounds, state = 5_000_000, np.ones(12 * lane_count(), np.float32)
     best = race(
-        {"mfcc": lambda: Mfcc().compute(recordings), "peak": lambda: peak(state, rounds)}, 20
+        {"mfcc": lambda: Mfcc(48_000).compute(recordings), "peak": lambda: peak(state, rounds)}, 20
     )
     rate = OPERATIONS * FRAMES * len(recordings) / best["mfcc"] / 1e9
     most = 2 * len(state) * rounds / best["peak"] / 1e9

@@ -49,7 +49,7 @@ class UnreadableFiles(FeatmillError):
 
 
 def itemised(
-    problems: Sequence[Problem], most: int = 20, rest: str = "`featmill validate` or --json"
+    problems: Sequence[Problem], most: int = 10, rest: str = "`featmill validate` or --json"
 ) -> str:
     """An indented line for each of the first problems. `rest` is what lists them all."""
     lines = [f"  {in_one_line(name)}: {reason}" for name, reason in problems[:most]]

@@ -107,3 +107,24 @@ def peak_megabytes(*words):
     command = [sys.executable, "-c", code, *COMMAND, *map(str, words)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     return done, int(done.stdout.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def recorded(signal, rate, container, codec, **options):
+    """Mono, as FFmpeg writes it."""
+    import av
+
+    file = io.BytesIO()
+    with av.open(file, "w", container, options) as output:
+        stream = output.add_stream(codec, rate, layout="mono")
+        frame = av.AudioFrame.from_ndarray(signal.reshape(1, -1).astype("f"), "flt", "mono")
+        frame.sample_rate, frame.pts = rate, 0
+        output.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue()
+
+
+def class_folders(folder="in", classes="ab", each=5, samples=4000, rate=16_000):
+    """Recordings, no two of them equal, whose pitch tells their class."""
+    for number, (label, take) in enumerate(product(classes, range(each))):
+        tone = 0.3 * np.sin(np.arange(samples) * 0.2 * (1 + classes.index(label)))
+        put(f"{folder}/{label}/{take}.wav", encoded(tone + sound(number, samples)[:, 0] / 9, rate))
+    return Path(folder)

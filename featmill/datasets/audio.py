@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from featmill.datasets.base import Dataset, Defaults, Origin
-from featmill.datasets.discovery.excluding import excluded
 from featmill.datasets.discovery.folders import Folders
 from featmill.datasets.discovery.suffixes import is_candidate, is_recognised
+from featmill.datasets.excluding import excluded
 from featmill.formats.audio.decoder import SUFFIXES, AudioDecoder, Cutting, Sampling
 from featmill.options import absolute_path, option
 from featmill.splits.names import split_of_list

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 from featmill.datasets.audio import Recordings
 from featmill.datasets.base import Defaults, Origin
 from featmill.datasets.catalog import Catalog
-from featmill.datasets.discovery.excluding import Excluding
 from featmill.datasets.discovery.places import below, is_below, only
+from featmill.datasets.excluding import Excluding
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
 from featmill.messages import listed
 from featmill.options import switch

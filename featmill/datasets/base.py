@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from featmill.datasets.discovery.excluding import excluded
+from featmill.datasets.excluding import excluded
 from featmill.options import field_named, field_or_none, option, values_of
 
 if TYPE_CHECKING:

@@ -19,7 +19,6 @@ class Kind(NamedTuple):
 TEXT = Kind("", "text")
 _UNPACK = "unpack it"
 _SIGNATURES = {
-    rb"$": Kind("", "an empty file", "copy it again"),
     rb"version https://git-lfs": Kind("", "a Git LFS pointer", "run `git lfs pull`"),
     rb"(?i:(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head))": Kind(
         "", "a web page", "download the raw file"
@@ -55,7 +54,8 @@ _SIGNATURES = {
     rb"|[\x28\x6c\x7c]\0\0\0.{8}\x01\0[\x01\x04\x08\x10\x18\x20]\0"  # DIB
     rb"|.(\0[\x02\x03\x0a\x0b]\0{5}|\x01[\x01\x09]\0\0..[\x10\x18\x20])"  # TGA
     rb".{8}[\x08\x10\x18\x20]": Kind("image", "a picture"),
-    rb"(RIF[FX]|RF64|BW64)....(WAVE|AVI )|riff\x2e\x91|FORM....(AIF[FC]|8SVX|16SV)|\.snd\0|dns\..{2}\0"
+    rb"(RIF[FX]|RF64|BW64)....(WAVE|AVI )|riff\x2e\x91"
+    rb"|FORM....(AIF[FC]|8SVX|16SV)|\.snd\0|dns\..{2}\0"
     rb"|caff\0|fLaC[\0\x80]|OggS\0|ID3[\x02-\x04]|\xff[\xe2-\xe7\xf0-\xfd]|NIST_1A\n|\0...ftyp"
     rb"|\x1a\x45\xdf\xa3|#!AMR|wvpk...\0"
     rb"|\x30\x26\xb2\x75|Creative Voice File\x1a|\x64\xa3[\x01-\x04]\0"
@@ -65,7 +65,7 @@ _SIGNATURES = {
     rb"MATLAB [57]\.": Kind("image", "a MATLAB file"),
 }
 _PATTERN = re.compile(
-    b"|".join(b"(?P<k%d>%s)" % pair for pair in enumerate(_SIGNATURES)).replace(b"$", rb"\Z"),
+    b"|".join(b"(?P<k%d>%s)" % pair for pair in enumerate(_SIGNATURES)),
     re.DOTALL,
 )
 _KINDS = {f"k{number}": kind for number, kind in enumerate(_SIGNATURES.values())}
@@ -89,7 +89,7 @@ def kind_of(head: bytes) -> Kind | None:
 def check_kind(head: bytes, family: str) -> None:
     """Refuse a file that is plainly of another family, or of a kind that is not read."""
     kind = kind_of(head)
-    if kind and kind is not TEXT and (kind.way_on or kind.family != family):
+    if not head or (kind and kind is not TEXT and (kind.way_on or kind.family != family)):
         raise refusal(head, family)
 
 
@@ -98,6 +98,8 @@ def refusal(head: bytes, family: str) -> BadFile:
     kind, noun = kind_of(head), _NOUNS[family]
     if kind is None:
         return BadFile(f"not {noun} in any format that featmill reads")
+    if not head:
+        return BadFile("empty file")
     if kind.family == family:
         return BadFile(
             f"{kind.name}, which is not read; {kind.way_on}" if kind.way_on else "damaged"

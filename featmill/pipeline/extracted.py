@@ -60,9 +60,9 @@ class Extracted:
         each = [(f, self.outputs[f].spool, self.row_type(f)) for f in featurizers]
 
         def computed(chosen: np.ndarray) -> Columns:
-            files, parts = self.places[rows.files[chosen]], rows.parts[chosen]
             found: Columns = {}
             for featurizer, spool, kind in each:
+                files, parts = self.places[rows.files[chosen]], rows.parts[chosen]
                 if kind.has_frames:
                     columns = featurizer.columns(_by_field(spool.each_row(files, parts), kind))
                 else:

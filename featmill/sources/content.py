@@ -1,5 +1,6 @@
 """A file's content: its bytes, or for a large one an open file that slices like them."""
 
+from collections.abc import Iterator
 from typing import IO
 
 from xxhash import xxh3_128, xxh3_128_digest
@@ -50,3 +51,10 @@ def unreadable(error: Exception) -> BadFile:
 
 def too_large(size: int, most: int) -> BadFile:
     return BadFile(f"too large: {sized(size)}, and the limit is {sized(most)}")
+
+
+def places_of(marker: bytes, content: Content) -> Iterator[int]:
+    for start in range(0, len(content), 4 << 20):
+        piece, place = content[start : start + (4 << 20) + len(marker) - 1], -1
+        while (place := piece.find(marker, place + 1)) >= 0:
+            yield start + place

@@ -71,7 +71,9 @@ def _rows_written(
         sample = columns_at(spans[0])
     first = _as_arrow(sample)
     # Only Arrow's own schema says that the frames have one size.
-    settings = {"write_statistics": False, "store_schema": row_bytes is not None}
+    settings: dict[str, Any] = {"write_statistics": False, "store_schema": row_bytes is not None}
+    if row_bytes is not None:
+        settings["write_batch_size"] = 1 << 16
     with pq.ParquetWriter(sink, first.schema, **settings, **_encodings(sample)) as writer:
         for span in spans:
             writer.write_table(

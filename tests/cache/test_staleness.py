@@ -191,7 +191,7 @@ def test_changed_code_or_library_recomputes_only_what_it_decides(corpus):
     put("copy/pillow-99.dist-info/METADATA", "Version: 99")
     assert computed() == 0
     edit("featurizers/pooling_kernel", "# in log energy", "# a reworded comment")
-    edit("featurizers/pooling", "How frames become one row.", "Reworded help.")
+    edit("featurizers/pooling", "How frames become one row;", "Reworded help.")
     edit("featurizers/mfcc", "Every coefficient is", "A reworded docstring: each one is")
     edit("formats/base", '"empty file"', '"a reworded error"')
     edit("formats/audio/wav", "the header promises {size:,}", "a reworded {sized(size)}")

@@ -47,8 +47,8 @@ def test_recipe_without_a_color_featurizes_in_grey(folder):
     table = featmill.build("images", folder)
     info = table.file.info
     del info["recipe"]["color"]
-    _, rows = featurize(info, ["in/a/00.png"], None)
-    assert np.array_equal(rows[0], np.ravel(Image.fromarray(COLOURS[0]).convert("L")))
+    _, columns = featurize(info, ["in/a/00.png"], None)
+    assert np.array_equal(np.ravel(columns), np.ravel(Image.fromarray(COLOURS[0]).convert("L")))
 
 
 def test_own_featurizer_gets_three_channels(folder):

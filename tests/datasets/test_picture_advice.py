@@ -29,7 +29,7 @@ REPLACED = [
     ("jxl", b"\xff\x0a" + bytes(30), "JPEG XL .* convert it to PNG", "png", PNG),
     ("psd", b"8BPS\0\1" + bytes(30), "Photoshop .* export it as PNG", "png", PNG),
     ("svg", b'<?xml version="1.0"?>\n<svg/>', "SVG .* export it as PNG", "png", PNG),
-    ("dcm", bytes(128) + b"DICM", "DICOM .* export it as PNG", "png", PNG),
+    ("dcm", bytes(128) + b"DICM\2\0", "DICOM .* export it as PNG", "png", PNG),
     ("dng", tiff(FLAT, {50706: 1}), "raw .* export it as JPEG or TIFF", "tif", tiff(FLAT)),
     ("tif", tiff(RGB.astype("f4")), "three for RGB, as .npy", "npy", npy(RGB.astype("f4"))),
     ("tif", tiff(FLAT.astype("f2")), "save one channel", "npy", npy(FLAT.astype("f2"))),

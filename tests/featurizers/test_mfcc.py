@@ -27,7 +27,7 @@ def reference_frames(data, rate=48_000, filters=40, fft_size=2048):
 
 
 def ours(*files, **settings):
-    mfcc = Mfcc(**settings)
+    mfcc = Mfcc(**{"sample_rate": 48_000} | settings)
     blocks = mfcc.compute([Recording(data, mfcc.sample_rate) for data in files])
     return np.array(blocks).reshape(len(files), -1)
 

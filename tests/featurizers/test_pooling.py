@@ -65,7 +65,7 @@ def test_librosa_features_equal_librosas_own():
     put("clips/a.wav", data)
     names = "mfcc,chroma,centroid,rolloff,zcr,rms"
     table = featmill.build("audio", "clips", librosa=names, pool="mean-std", split="none")
-    y, sr = librosa.load(io.BytesIO(data), sr=48_000)
+    y, sr = librosa.load(io.BytesIO(data), sr=None)
     feature = librosa.feature
     spectral = (
         feature.mfcc,

@@ -111,10 +111,10 @@ def test_an_hour_of_stereo_takes_under_600_mb():
 @pytest.mark.parametrize("format", ["WAV", "FLAC"])
 @pytest.mark.parametrize("zipped", [False, True])
 def test_file_read_in_blocks_gives_the_same_row(monkeypatch, format, zipped):
-    monkeypatch.setattr(f"featmill.sources.{'zipped' if zipped else 'reader'}.WHOLE_BYTES", 1000)
+    monkeypatch.setattr("featmill.formats.audio.decoder.AudioDecoder.whole_bytes", 1000)
     path = put(f"in/a.{format}", b"")
     soundfile.write(path, sound(0, 20_000, 2), 22_050, "PCM_24")
     with zipfile.ZipFile("in.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(path)
-    table = featmill.build("audio", "in.zip" if zipped else "in", split="none")
+    table = featmill.build("audio", "in.zip" if zipped else "in", split="none", sample_rate=48_000)
     assert np.array_equal(table.xy()[0], ours(path.read_bytes()))

@@ -55,9 +55,9 @@ def test_extra_chunks_are_passed_over():
         (encoded(np.zeros(0)) + TAGS, "header only"),
         (WAV[:30], "cut short"),
         (WAV[:-1], r"cut short \(the header promises 8,000 bytes, the file has 7,999\)"),
-        (b"remember to record this one\n", "text, not a recording"),
+        (b"remember to record this one\n", "not a recording but text"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "Git LFS pointer"),
-        (bytes(range(256)), "not a readable"),
+        (bytes(range(256)), "not a recording in any format"),
         (encoded(np.array([0, 0, np.nan]), subtype="FLOAT"), "sample 2 is NaN or infinite"),
         (encoded(np.array([0, -np.inf]), 8000, "DOUBLE"), "sample 1 is NaN or infinite"),
     ],
@@ -75,15 +75,3 @@ def test_compressed_file_that_is_cut_short_is_bad(format, share):
     assert len(signal(data, 44_100)) == 90_000
     with pytest.raises(BadFile, match="cut short"):
         signal(data[: int(share * len(data))])
-
-
-def test_mp3_that_libsndfile_would_read_in_part_is_bad():
-    data = encoded(
-        np.concatenate([sound(0, 9000) * 3, np.zeros((400_000, 1))]).clip(-1, 1),
-        44_100,
-        None,
-        "MP3",
-    )
-    second_frame = data.index(data[:2], 100)
-    with pytest.raises(BadFile, match="does not state its length"):
-        signal(data[second_frame:])

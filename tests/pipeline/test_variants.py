@@ -72,7 +72,8 @@ def test_digest_is_only_for_what_cannot_be_spelt_and_not_of_the_place(monkeypatc
     monkeypatch.chdir("../there/deeper")
     assert names() == first
     assert len(set(first)) == 3
-    assert [name[:-15] for name in first] == ["audio-mnist-peak", *["audio-mfcc40-split_none"] * 2]
+    spelt = "audio-mfcc40-sample_rate48000-split_none"
+    assert [name[:-15] for name in first] == ["audio-mnist-peak", spelt, spelt]
 
 
 def test_results_name_tables_by_the_options_that_differ():

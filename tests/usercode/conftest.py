@@ -28,6 +28,9 @@ class Clip:
     def __init__(self, level=0.5):
         self.level = level
 
+    def parts(self):
+        return [self]
+
     def signal(self):
         return np.full(800, self.level, np.float32)
 

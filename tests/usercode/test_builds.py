@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import featmill
-from featmill.sources import reader
+from featmill.formats.audio.decoder import AudioDecoder
 from tests.making import encoded, put
 from tests.usercode.conftest import cell, column, python, write
 
@@ -115,7 +115,7 @@ def test_numbered_keys_of_a_function_with_a_set_stay_in_order(images):
 
 
 def test_streamed_file_keeps_its_place_in_the_order(recordings, here, monkeypatch):
-    monkeypatch.setattr(reader, "WHOLE_BYTES", 20_000)
+    monkeypatch.setattr(AudioDecoder, "whole_bytes", 20_000)
     put("data/0_04_0.wav", encoded(np.zeros(20_000)))
     counter = cell("SEEN = []\ndef f(audio, rate): return {'x': SEEN.append(1) or len(SEEN)}")
     table = featmill.build("audio-mnist", featurizer=counter)

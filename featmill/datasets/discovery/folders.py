@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 from featmill.datasets.base import Dataset
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.discovery import layouts
-from featmill.datasets.discovery.excluding import Excluding
 from featmill.datasets.discovery.layouts import Layout, Values
 from featmill.datasets.discovery.places import below, is_below, nothing_in, only
+from featmill.datasets.excluding import Excluding
 from featmill.errors import BadFile, Problem, UnreadableFiles, UsageError, itemised
 from featmill.formats.text import Encoding
 from featmill.messages import listed

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from featmill.datasets.base import Dataset
 from featmill.datasets.catalog import Catalog
-from featmill.datasets.discovery.excluding import excluded
+from featmill.datasets.excluding import excluded
 from featmill.formats.kinds import archive_named
 from featmill.messages import counted, listed
 from featmill.sources.source import Source

@@ -9,10 +9,10 @@ import numpy as np
 from featmill.errors import BadFile
 from featmill.formats.audio import wav
 from featmill.formats.kinds import HEAD_BYTES, TEXT, check_kind, kind_of, refusal
+from featmill.sources.content import places_of
 
 # How a stream begins, in the formats of which libsndfile reads only the first stream.
 _BEGINNINGS = {b"OggS": b"OggS\0\2", b"fLaC": b"fLaC\0\0\0\x22"}
-_SEARCH_BYTES = 4 << 20
 
 
 class Audio(Protocol):
@@ -45,7 +45,7 @@ def open_audio(content: Any) -> Audio:
     if head.startswith(b"OggS"):
         _check_last_page(content)
     beginning = _BEGINNINGS.get(head[:4])
-    return _decoded(content, bool(beginning and not _recurs(beginning, content)))
+    return _decoded(content, bool(beginning and not any(places_of(beginning, content))))
 
 
 def _decoded(content: Any, sndfile_first: bool) -> Audio:
@@ -59,7 +59,7 @@ def _decoded(content: Any, sndfile_first: bool) -> Audio:
                 return SndfileAudio(lambda: _rewound(content))
             from featmill.formats.audio.ffmpeg import FfmpegAudio
 
-            return FfmpegAudio(lambda: _rewound(content), content)
+            return FfmpegAudio(content)
         except BadFile as error:
             faults.append(error)
     raise faults[0] if kind_of(head) else refusal(head, "audio")
@@ -69,11 +69,6 @@ def _rewound(content: Any) -> IO[bytes]:
     file = getattr(content, "file", None) or io.BytesIO(content)
     file.seek(0)
     return file
-
-
-def _recurs(beginning: bytes, content: Any) -> bool:
-    starts = range(1, len(content), _SEARCH_BYTES)
-    return any(beginning in content[at : at + _SEARCH_BYTES + len(beginning)] for at in starts)
 
 
 def _check_last_page(content: Any) -> None:

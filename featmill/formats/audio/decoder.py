@@ -116,13 +116,15 @@ class AudioDecoder(Decoder, Cutting, Sampling):
         import numpy as np
 
         rates = np.frombuffer(parts.data, np.uint64)[parts.bounds()[:-1] // 8 + RATE]
-        if not as_decoded or not (others := Counter(rates[rates != self.sample_rate].tolist())):
+        if not (as_decoded and self.sample_rate) or not (
+            others := Counter(rates[rates != self.sample_rate].tolist())
+        ):
             return []
         which = listed([f"{rate:,}" for rate, _ in others.most_common()], 4)
         note = (
             f"Resampled {counted(others.total(), 'file')} from {which} Hz to {self.sample_rate:,}"
         )
-        if self.sample_rate and max(others) > self.sample_rate:
+        if max(others) > self.sample_rate:
             note += f", which drops what lies above {self.sample_rate / 2:,g} Hz"
         return [f"{note}."]
 
