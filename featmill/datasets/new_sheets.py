@@ -17,8 +17,9 @@ from featmill.datasets.catalog import Catalog
 from featmill.datasets.rows import Rows
 from featmill.errors import BadFile, Problem, unusable
 from featmill.formats.base import Decoder
-from featmill.formats.tables.cells import Cells, Named, header_names
-from featmill.formats.tables.delimited import Sheet
+from featmill.formats.tables.cells import Cells
+from featmill.formats.tables.names import Named, header_names
+from featmill.formats.tables.sheet import Sheet
 from featmill.messages import listed
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class NewSheets(Dataset):
         return self.of.decoder()
 
     def rows(self, catalog: Catalog, hashes: np.ndarray, parts: Blocks) -> Rows:
-        sheets, read, bad = list(map(Sheet.from_block, parts)), [], []
+        sheets, read, bad = self.of.read(parts), [], []
         for path, sheet in zip(catalog.paths, sheets, strict=True):
             try:
                 read.append(self._features(path, sheet))
@@ -51,9 +52,7 @@ class NewSheets(Dataset):
     def _features(self, path: str, sheet: Sheet) -> Columns:
         inputs, texts = self.fitted["inputs"], self.fitted.get("one_hot", {})
         cells = Cells([path], [sheet], [self._names(sheet)], self.fitted.get("decimal_marks"))
-        features = self.of.features(cells, [name for name in inputs if name not in texts])
-        for name in features:
-            cells.refuse(name, cells.numbers(name).wrong, "is not a number")
+        features = self.of.features(cells, [name for name in inputs if name not in texts], True)
         if cells.faults:
             raise BadFile(cells.faults[0].reason)
         return features | {name: cells.text(name) for name in texts}

@@ -12,8 +12,9 @@ from featmill.splits.names import SPLITS
 
 if TYPE_CHECKING:
     from featmill.arrow import Columns
-    from featmill.formats.tables.cells import Cells, Named
-    from featmill.formats.tables.delimited import Sheet
+    from featmill.formats.tables.cells import Cells
+    from featmill.formats.tables.names import Named
+    from featmill.formats.tables.sheet import Sheet
 
 # Each column, and the other names that headers give it.
 _COLUMNS = {
@@ -56,15 +57,15 @@ class Pima(Tabular):
         in_order = dict(zip(_COLUMNS, found.values(), strict=False))
         if len(found) not in (9, 8 + labelled) or not known.items() <= in_order.items():
             raise BadFile(
-                f"line {sheet.lines[0]}: its {len(found)} columns are not the 9 of this dataset "
-                f"({', '.join(_COLUMNS)})"
+                f"{sheet.unit} {sheet.lines[0]}: its {len(found)} columns are not the 9 of "
+                f"this dataset ({', '.join(_COLUMNS)})"
             )
         return in_order
 
-    def features(self, cells: Cells, names: list[str]) -> Columns:
+    def features(self, cells: Cells, names: list[str], as_numbers: bool = False) -> Columns:
         import numpy as np
 
-        features = super().features(cells, names)
+        features = super().features(cells, names, as_numbers)
         for name in features.keys() & _ZERO_IS_MISSING if self.impute != "none" else ():
             features[name] = np.where(features[name] == 0, np.nan, features[name])
         return features

@@ -51,7 +51,7 @@ class Spotify(Tabular):
     text_fields = ("title", "artist", "genre")
 
     def decoder(self) -> SheetDecoder:
-        return SheetDecoder(self.encoding, "yes")
+        return SheetDecoder(self.encoding, "yes", self.sheet)
 
     def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:
         if absent := [name for name in _FEATURES if name not in cells.names]:
@@ -59,10 +59,11 @@ class Spotify(Tabular):
                 f"The songs have no column {listed(absent)}. Their columns are "
                 f"{listed(cells.names, 20)}; choose among them with --columns."
             )
-        return [name for name in _FEATURES if name in candidates]
+        return super().usual_features(cells, [name for name in _FEATURES if name in candidates])
 
-    def is_numeric(self, name: str) -> bool:
-        return name in _OTHER_NAMES.values() and name not in self.text_fields
+    def is_numeric(self, cells: Cells, name: str) -> bool:
+        is_known = name in _OTHER_NAMES.values() and name not in self.text_fields
+        return is_known or cells.holds_numbers(name)
 
     def label_among(self, fields: Fields) -> str | None:
         label = self.label and self.column_named(plain_name(self.label))

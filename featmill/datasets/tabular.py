@@ -1,23 +1,24 @@
-"""Datasets in delimited text: one file, or a file for each split."""
+"""Datasets in tables: one file, or a file for each split."""
 
 from __future__ import annotations
 
 import posixpath
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
+from unicodedata import normalize
 
 from featmill.datasets.base import Dataset
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.discovery.places import only
+from featmill.datasets.discovery.table_files import format_of, split_of, table_files
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
 from featmill.formats.tables.decoder import SheetDecoder
 from featmill.formats.text import Encoding
 from featmill.messages import listed
-from featmill.options import field_named, option, plain_name, several, text
-from featmill.splits.names import SPELLINGS, split_named
+from featmill.options import choice, field_named, option, plain_name, several, text
 from featmill.splits.speakers import speaker_fields
 from featmill.splits.splitting import Grouping
 from featmill.transforms.fitting import Imputing
@@ -28,36 +29,50 @@ if TYPE_CHECKING:
     from featmill.arrow import Columns, Fields
     from featmill.blocks.packed import Blocks
     from featmill.datasets.rows import Rows
-    from featmill.formats.tables.cells import Cells, Named
-    from featmill.formats.tables.delimited import Sheet
+    from featmill.formats.tables.cells import Cells
+    from featmill.formats.tables.names import Named
+    from featmill.formats.tables.sheet import Sheet
     from featmill.sources.source import Source
+
+
+_TEXT = ("txt", "csv", "tsv")
 
 
 @dataclass(frozen=True)
 class Tabular(Dataset, Imputing, Grouping, Encoding):
     kind = "table"
-    one_file: ClassVar[str] = r".*\.(csv|tsv)"  # the names of a file that holds every row
+    # Of a file in a folder that holds every row. Parquet there is mostly one of featmill's tables.
+    formats: ClassVar[tuple[str, ...]] = (
+        "csv",
+        "tsv",
+        "arff",
+        "xls",
+        "xlsx",
+        "xlsm",
+        "xlsb",
+        "ods",
+    )
     telling: ClassVar[str] = ""  # words that set such a file apart from other datasets'
     export_suffix: ClassVar[str] = ".txt"  # of the export to read, where a folder has several
     other_names: ClassVar[Mapping[str, str]] = {}  # that headers give its columns
     known_splits: ClassVar[tuple[str, ...]] = ("training",)  # that `validate` expects a file for
     text_fields: ClassVar[tuple[str, ...]] = ("speaker",)
-    all_numeric: ClassVar[bool] = True  # if not, a feature of text is one-hot encoded
+    all_numeric: ClassVar[bool] = True  # if so, a word among a label's numbers is no class
 
     columns: tuple[str, ...] = option(
-        (),
-        several(lambda name: plain_name(text(name))),
-        "A,B",
-        "The columns that are features.",
-        adds_up=True,
+        (), several(text), "A,B", "The columns that are features.", adds_up=True
+    )
+    sheet: str | None = option(None, text, "NAME", "The sheet to read, of a workbook's several.")
+    decimal: str | None = option(
+        None, choice("point", "comma"), "point|comma", "The decimal mark, if no number shows it."
     )
 
     def wants(self, name: str) -> object:
-        return _split_of(name) or re.fullmatch(self.one_file, name, re.IGNORECASE)
+        return format_of(name) in self.formats or (format_of(name) in _TEXT and split_of(name))
 
     def names(self, sheet: Sheet, labelled: bool) -> Named:
         """The sheet's columns under the dataset's names. Raises BadFile if they do not fit."""
-        from featmill.formats.tables.cells import header_names
+        from featmill.formats.tables.names import header_names
 
         found, named = header_names(sheet), {}
         for name, place in found.items():
@@ -66,6 +81,10 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
         return named
 
     def usual_features(self, cells: Cells, candidates: list[str]) -> list[str]:
+        if not candidates:
+            raise FeatmillError(
+                f"None of the columns ({listed(cells.names)}) is left as a feature."
+            )
         return candidates
 
     def column_named(self, name: str) -> str:
@@ -74,48 +93,57 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
     def catalog(self, source: Source) -> Catalog:
         from featmill.arrow import from_list
 
-        paths = source.paths if source.is_one_file else self._only_set(source)
+        paths, notes = source.paths, list[str]()
+        if not source.is_one_file:
+            one = partial(only, source=source, dataset=self)
+            paths, notes = table_files(source, self.formats, self.export_suffix, self.telling, one)
         ids = [posixpath.basename(path) for path in paths]
-        splits = [_split_of(name) for name in ids]
+        splits = [split_of(name) for name in ids]
         # A lone test.csv is just a table. A lone training.txt is an export with no other split.
-        is_split = all(splits) and not source.is_one_file and (ids[1:] or ids[0].endswith(".txt"))
+        is_export = not source.is_one_file and ids[0].endswith(".txt")
+        is_split = all(splits) and (len(set(splits)) > 1 or is_export)
         absent = [split for split in self.known_splits if is_split and split not in splits]
         return Catalog.of(
             paths,
             ids,
             fields={"split": from_list(splits)} if is_split else {},
             whole_files=False,
+            notes=notes,
             missing=lambda: [Problem(f"{split}.txt", "missing") for split in absent],
         )
 
     def decoder(self) -> SheetDecoder:
-        return SheetDecoder(self.encoding, "seldom")
+        return SheetDecoder(self.encoding, "seldom", self.sheet)
 
     def rows(self, catalog: Catalog, hashes: np.ndarray, parts: Blocks) -> Rows:
         import numpy as np
 
         from featmill.datasets.rows import Rows
 
-        cells = self._cells(catalog.ids.to_pylist(), parts)
-        label = self.label_among(dict.fromkeys(cells.names))
+        files = catalog.ids.to_pylist()
+        cells, unlabelled = self._cells(files, parts)
+        label = self._label(cells)
         features = self.features(cells, self.feature_names(cells, label))
+        counts = iter(cells.counts)
+        if unlabelled and len({split_of(file) for file in files if file not in unlabelled}) < 2:
+            catalog = replace(catalog, fields={})
+        left_out = [f"Left out {listed(unlabelled)}, which has no labels."] if unlabelled else []
         rows = Rows.of_parts(
             catalog,
-            cells.counts,
+            [0 if file in unlabelled else next(counts) for file in files],
             fields=self._fields(cells, label, features),
             content=cells.content([name for name in cells.names if name not in ("id", "split")]),
             keys=partial(self._keys, cells, [name for name in cells.names if name != "split"]),
             columns=features,
             learnt={"decimal_marks": cells.marks(features)},
             bad=cells.faults,
-            notes=cells.notes(),
+            notes=[*cells.notes(), *left_out],
         )
         return rows.take(np.flatnonzero(~cells.faulty))
 
     def feature_names(self, cells: Cells, label: str | None) -> list[str]:
         if self.columns:
-            known = dict.fromkeys(cells.names)
-            names = [field_named(self.column_named(n), known, "--columns") for n in self.columns]
+            names = list(dict.fromkeys(self._columns_meant(cells, self.columns, "--columns")))
             if label in names:
                 raise UsageError(f"--columns: {label} is the label, so it cannot be a feature too.")
             return names
@@ -125,29 +153,54 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
             for name in ("fold", *speaker_fields(cells.names))
             if name in cells.names and not cells.is_quantity(name, fractional=True)
         }
-        names = self.usual_features(cells, [name for name in cells.names if name not in others])
-        if not names:
-            raise FeatmillError(
-                f"None of the columns ({listed(cells.names)}) holds numbers to use as features, "
-                "ids aside. Name the features with --columns; text is then encoded."
-            )
-        return names
+        return self.usual_features(cells, [name for name in cells.names if name not in others])
 
-    def features(self, cells: Cells, names: list[str]) -> Columns:
+    def features(self, cells: Cells, names: list[str], as_numbers: bool = False) -> Columns:
         imputes = self.impute != "none"
-        return {name: cells.feature(name, self.is_numeric(name), imputes) for name in names}
+        return {
+            name: cells.feature(name, as_numbers or self.is_numeric(cells, name), imputes)
+            for name in names
+        }
+
+    def read(self, parts: Blocks) -> list[Sheet]:
+        from featmill.formats.tables.sheet import Sheet
+
+        sheets = list(map(Sheet.from_block, parts))
+        mark = {"point": ".", "comma": ","}.get(self.decimal or "")
+        return [replace(sheet, decimal=mark) for sheet in sheets] if mark else sheets
 
     def as_text(self, cells: Cells, name: str) -> Any:
         """A field that stays as it is written, even if it looks like numbers; else None."""
         return cells.text(name) if name in self.text_fields else None
 
-    def is_numeric(self, name: str) -> bool:
-        return self.all_numeric
+    def is_numeric(self, cells: Cells, name: str) -> bool:
+        """If not, the feature is one-hot encoded."""
+        return True
 
     def for_new_files(self, fitted: Mapping[str, Any]) -> Dataset:
         from featmill.datasets.new_sheets import NewSheets
 
         return NewSheets(of=self, fitted=fitted)
+
+    def _label(self, cells: Cells) -> str | None:
+        if self.label in (None, "none"):
+            return self.label_among(dict.fromkeys(cells.names))
+        return self._columns_meant(cells, [str(self.label)], "--label")[0]
+
+    def _columns_meant(self, cells: Cells, given: Sequence[str], option: str) -> list[str]:
+        """By the titles as they are spelt, or else whatever their letter case and spaces."""
+        known = dict.fromkeys(
+            name for name in cells.names if (option, name) != ("--label", "split")
+        )
+        titles = Counter(map(cells.title, known))
+        spelt = {cells.title(name): name for name in known if titles[cells.title(name)] == 1}
+        try:
+            return [
+                spelt.get(name) or field_named(self.column_named(plain_name(name)), known, option)
+                for name in map(partial(normalize, "NFC"), given)
+            ]
+        except UsageError as error:  # the notes may say where the column went
+            raise UsageError(" ".join([str(error), *cells.notes()])) from None
 
     def _groups(self) -> set[str]:
         return {plain_name(name) for name in (*self.group, self.speaker or "")}
@@ -162,84 +215,57 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
                 return keys
         return cells.keys([name for name in names if not is_numbering(cells, name)] or names)
 
-    def _cells(self, files: list[str], parts: Blocks) -> Cells:
+    def _cells(self, files: list[str], parts: Blocks) -> tuple[Cells, list[str]]:
+        """Without the testing files that have no labels, as a competition's; and their names."""
+        from featmill.datasets.sheet_splits import is_unlabelled
         from featmill.formats.tables.cells import Cells
-        from featmill.formats.tables.delimited import Sheet
 
-        sheets, named = list(map(Sheet.from_block, parts)), []
-        for file, sheet in zip(files, sheets, strict=True):
+        each = {}
+        for file, sheet in zip(files, self.read(parts), strict=True):
             try:
-                named.append(self.names(sheet, self.label != "none"))
+                each[file] = sheet, self.names(sheet, self.label != "none")
             except BadFile as error:
                 raise FeatmillError(f"{file}: {error}.") from None
-        return Cells(files, sheets, named)
+        unlabelled = []
+        if files[1:] and (training := [f for f in files if split_of(f) == "training"]):
+            sheet, named = each[training[0]]
+            label = self._label(Cells(training[:1], [sheet], [named]))
+            for file in [file for file in files if split_of(file) == "testing"]:
+                if is_unlabelled(file, *each[file], named, label, may_ask=not self.label):
+                    unlabelled.append(file)
+                    del each[file]
+        sheets, names = zip(*each.values(), strict=True)
+        return Cells(list(each), sheets, names), unlabelled
 
     def _fields(self, cells: Cells, label: str | None, features: Columns) -> Fields:
+        from featmill.datasets.sheet_splits import splits_in
+        from featmill.formats.tables.names import unused
+
         fields, groups = {}, self._groups()
         for name in cells.names:
             is_split = name == "split" and name != label and name not in features
-            if is_split and (known := _splits_in(cells)) is not None:
+            if is_split and (known := splits_in(cells)) is not None:
                 fields[name] = known
+            elif name == label:  # under its title, if only that tells it from another column
+                is_titled = self.label and self.column_named(plain_name(self.label)) != name
+                fields[str(self.label) if is_titled else name] = self._labels(cells, name)
             elif name not in features or name in groups:
-                taken = name != label and (name in ("id", "split") or name in features)
-                column = self._field(cells, name, name == label)
-                fields[f"source_{name}" if taken else name] = column
+                is_taken = name in ("id", "split") or name in features
+                column = self.as_text(cells, name)
+                own = unused(f"source_{name}", cells.names) if is_taken else name
+                fields[own] = cells.field(name) if column is None else column
         return fields
 
-    def _field(self, cells: Cells, name: str, is_label: bool) -> Any:
+    def _labels(self, cells: Cells, name: str) -> Any:
         from featmill.arrow import to_numpy
 
         numbers = cells.numbers(name)
-        has_slips = is_label and 0 < numbers.wrong.sum() <= 1 + len(numbers.wrong) / 50
-        numeric = is_label and numbers.mostly and self.all_numeric
-        numeric = numeric or (has_slips and cells.is_quantity(name))
         if (column := self.as_text(cells, name)) is None:
-            column = cells.field(name, numeric)
-        if is_label and column.null_count:
+            if not numbers.words:
+                cells.check_marks(name)
+            has_slips = 0 < numbers.wrong.sum() <= 1 + len(numbers.wrong) / 50
+            numeric = numbers.mostly and self.all_numeric
+            column = cells.field(name, numeric or (has_slips and cells.is_quantity(name)))
+        if column.null_count:
             cells.refuse(name, to_numpy(column.is_null()), "is not a label")
         return column
-
-    def _only_set(self, source: Source) -> list[str]:
-        """One file, or the files of one folder that are named for the splits."""
-        sets: dict[str, list[str]] = {}
-        reports = {path for path, written in source.exported.items() if written.is_report}
-        for path in [path for path in source.paths if path not in reports]:
-            folder, name = posixpath.split(path)
-            together = posixpath.join(folder, "*" + posixpath.splitext(name)[1].lower())
-            sets.setdefault(together if _split_of(name) else path, []).append(path)
-        own = {key: paths for key, paths in sets.items() if set(paths) - source.exported.keys()}
-        top = min((key.count("/") for key in sets), default=0)
-        exports = {key: paths for key, paths in sets.items() if key.count("/") == top}
-        sets = (
-            own or {k: p for k, p in exports.items() if k.endswith(self.export_suffix)} or exports
-        )
-        if self.telling:
-            telling = re.compile(rf"{self.telling}|\*\.txt$", re.IGNORECASE)
-            sets = {key: paths for key, paths in sets.items() if telling.search(key)} or sets
-        paths = sets[only(sets, source, self)]
-        splits = [_split_of(posixpath.basename(path)) for path in paths]
-        if twice := [
-            path for path, split in zip(paths, splits, strict=True) if splits.count(split) > 1
-        ]:
-            raise FeatmillError(f"{' and '.join(twice)} name the same split. Keep one of them.")
-        return paths
-
-
-def _split_of(name: str) -> str | None:
-    stem, _, suffix = name.lower().rpartition(".")
-    return split_named(stem) if suffix in ("txt", "csv", "tsv") else None
-
-
-def _splits_in(cells: Cells) -> Any:
-    """The column `split` under our splits' names, or None if it mostly holds something else."""
-    import numpy as np
-
-    from featmill.arrow import codes, from_list, take
-
-    numbers, values = codes(cells.text("split"))
-    names = [SPELLINGS.get(value.lower()) for value in (*values, "")]
-    unknown = np.array([name is None for name in names])[numbers]
-    if unknown.mean() > 0.5:
-        return None
-    cells.refuse("split", unknown, "is not training, development or testing")
-    return take(from_list(names), numbers % len(names))

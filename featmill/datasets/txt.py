@@ -10,8 +10,8 @@ from featmill.datasets.tabular import Tabular
 from featmill.errors import BadFile
 
 if TYPE_CHECKING:
-    from featmill.formats.tables.cells import Named
-    from featmill.formats.tables.delimited import Sheet
+    from featmill.formats.tables.names import Named
+    from featmill.formats.tables.sheet import Sheet
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Txt(Tabular):
     name = "txt"
     title = "Rows of your own"
     origin = Origin("training.txt, development.txt and testing.txt", reads_exports=True)
-    one_file = ""
+    formats = ()
 
     def names(self, sheet: Sheet, labelled: bool) -> Named:
         places = list(super().names(sheet, labelled).values())

@@ -34,5 +34,7 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
     # Without the list, Western text is often taken for cp1250.
     match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if match is None:
-        raise BadFile("not text in UTF-8, UTF-16 or Windows-1252; give its --encoding")
+        raise BadFile(
+            "not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8, or give its --encoding"
+        )
     return str(match), match.encoding.replace("_", "-")

@@ -1,6 +1,7 @@
 """The hash that a table holds of itself. Checking it needs neither NumPy nor Arrow."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,16 +32,29 @@ def seal(file: IO[bytes]) -> str:
 def check(file: IO[bytes], path: Path) -> str:
     """An open table's hash, if it is whole."""
     if (place := _place_of_hash(file)) is None:
+        file.seek(max(file.seek(0, os.SEEK_END) - 4, 0))
+        ending = file.read(4)
         file.seek(0)
-        what = "is cut short, damaged, or not" if file.read(4) == b"PAR1" else "is not"
+        if (start := file.read(4)) == b"PAR1" != ending:
+            raise FeatmillError(
+                f"{path} is cut short or damaged. Build it again, or copy it again."
+            )
+        if start == b"PAR1":
+            raise FeatmillError(
+                f"{path} is not a featmill table, or another program has saved it since. "
+                f"Make a table of it with {_build_from(path)}."
+            )
         raise FeatmillError(
-            f"{path} {what} a featmill table. Make one with `featmill build`; "
-            "for a table of your own, save it as CSV and run `featmill build csv FILE.csv`."
+            f"{path} is not a featmill table. Make one with `featmill build`; "
+            f"if the file holds rows of your own, with {_build_from(path)}."
         )
     hashed = _hash(file, place)
     file.seek(place)
     if file.read(len(BLANK)) != hashed.encode():
-        raise FeatmillError(f"{path} was edited or damaged after it was built. Build it again.")
+        raise FeatmillError(
+            f"{path} was edited or damaged after it was built. Build it again; or, to keep your "
+            f"edits, make a table of it with {_build_from(path)}."
+        )
     return hashed
 
 
@@ -80,6 +94,10 @@ def copy(path: Path, target: Path, hashed: str) -> None:
 
     if hash_at(target) != hashed:
         atomic.write(target, fill, durable=True)
+
+
+def _build_from(path: Path) -> str:
+    return f"`featmill build csv {shlex.quote(str(path))}`"
 
 
 def _place_of_hash(file: IO[bytes]) -> int | None:

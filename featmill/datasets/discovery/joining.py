@@ -3,18 +3,24 @@
 import os
 import posixpath
 import re
+import shlex
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from featmill.arrow import Fields, from_list, from_numpy, take
+from featmill.arrow import Fields, from_list, from_numpy, is_numeric, take
 from featmill.datasets.catalog import Catalog
 from featmill.errors import BadFile, FeatmillError, Problem
-from featmill.formats.tables.cells import Cells, header_names
-from featmill.formats.tables.delimited import Sheet, read_sheet
+from featmill.formats.tables.cells import Cells
+from featmill.formats.tables.delimited import read_sheet
+from featmill.formats.tables.fields import as_field
+from featmill.formats.tables.names import header_names, unused
+from featmill.formats.tables.numbers import numbers_in
+from featmill.formats.tables.sheet import Sheet
 from featmill.messages import listed
 from featmill.options import field_named, plain_name
 from featmill.sources.source import Source
@@ -29,10 +35,16 @@ class Joined(NamedTuple):
     key: str  # the column that names the files
     found: np.ndarray  # whether it has a row for each
     fields: Fields
+    texts: Mapping[str, pa.Array] = {}  # of the fields that were read as numbers
 
 
 def with_metadata(
-    catalog: Catalog, source: Source, paths: Sequence[str], join: str | None, encoding: str | None
+    catalog: Catalog,
+    source: Source,
+    paths: Sequence[str],
+    join: str | None,
+    encoding: str | None,
+    label: str | None = None,
 ) -> Catalog:
     """The catalog with the tables' columns as fields. They replace fields of the same name."""
     own, notes = dict(catalog.fields), list(catalog.notes)
@@ -52,10 +64,15 @@ def with_metadata(
         if not (
             table := joined(replace(catalog, fields=catalog.fields | joinable), file, sheet, key)
         ):
+            if key and (other := joined(catalog, file, sheet, None)):
+                raise FeatmillError(
+                    f"No value of {key} in {file} names a file such as {catalog.ids[0]}. "
+                    f"Build with --join {shlex.quote(other.key)}."
+                )
             raise FeatmillError(
-                f"No value of {listed([key] if key else names)} in {file} names a file such as "
-                f"{catalog.ids[0]}, or matches a field of the same name from --pattern. Choose the "
-                "column with --join."
+                f"No value of {listed(names)} in {file} names a file such as {catalog.ids[0]}. "
+                "Add a column of the files' names, or give the files a field with the name of one "
+                "of these columns, with --pattern."
             )
         tables.append(table)
         notes += [*sheet.notes(file), *([] if key else [f"{file} is joined by {table.key}."])]
@@ -65,6 +82,13 @@ def with_metadata(
     absent = np.flatnonzero(~np.any([table.found for table in tables], axis=0))
     gaps = [Problem(name, f"not in {files}") for name in take(catalog.ids, absent).to_pylist()]
     classes = [name for name in catalog.classes if name not in fields]
+    own = {name: column for name, column in own.items() if plain_name(name) not in fields}
+    if "label" in own and label in (None, "label"):
+        labels = listed(sorted(own["label"].drop_null().unique().to_pylist()))
+        notes.append(
+            f"The labels are from the paths ({labels}), unless --label names one of the fields "
+            f"in {files}: {listed(name for name in fields if name != 'split') or 'it has none'}."
+        )
     return replace(
         catalog, fields=own | fields, classes=classes, gaps=[*catalog.gaps, *gaps], notes=notes
     )
@@ -72,7 +96,7 @@ def with_metadata(
 
 def joined(catalog: Catalog, file: str, sheet: Sheet, join: str | None) -> Joined | None:
     """None if the sheet is about none of the files."""
-    cells, ids = Cells([file], [sheet], [header_names(sheet)]), catalog.ids.to_pylist()
+    cells, ids = Cells([file], [sheet]), catalog.ids.to_pylist()
     keys = [field_named(join, cells.names, "--join")] if join else cells.names
     matches = {key: rows_of_files(catalog, key, cells.text(key).to_pylist()) for key in keys}
     # Among columns that fit as many files, whole names count for more than stems or numbers.
@@ -81,22 +105,45 @@ def joined(catalog: Catalog, file: str, sheet: Sheet, join: str | None) -> Joine
     if not any(matches[key]):
         return None
     if any(matches[rival] != matches[key] for rival in rivals):
-        raise FeatmillError(f"{file}: {listed([key, *rivals])} all name files. Choose with --join.")
-    content = cells.content(cells.names)
-    for name, rows in zip(ids, matches[key], strict=True):
-        if len(rows) > 1 and len(set(content[rows])) > 1:
-            lines = listed(sheet.lines[rows])
-            raise FeatmillError(f"{file}, lines {lines}: they differ, and each is about {name}.")
+        ways = " or ".join(f"--join {shlex.quote(name)}" for name in (key, *rivals))
+        raise FeatmillError(f"{file}: {listed([key, *rivals])} all name files. Build with {ways}.")
     found = np.array([bool(rows) for rows in matches[key]])
+    _check_has_header(catalog, file, cells.title(key), found)
+    columns = {
+        name: cells.text(name) if name == "speaker" else cells.field(name)
+        for name in cells.names
+        if name != key
+    }
+    for name, rows in zip(ids, matches[key], strict=True):
+        if rows[1:] and any(len(take(c, np.array(rows)).unique()) > 1 for c in columns.values()):
+            lines = f"{sheet.unit}s {listed(sheet.lines[rows])}"
+            raise FeatmillError(f"{file}, {lines}: they differ, and each is about {name}.")
     places = from_numpy(np.array([rows[0] if rows else 0 for rows in matches[key]]), found)
-    fields = {}
-    for name in cells.names:
-        if name != key:
-            column = cells.text(name) if name == "speaker" else cells.field(name)
-            fields["source_id" if name == "id" else name] = column.take(places)
+    fields, texts = {}, {}
+    for name, column in columns.items():
+        own = unused("source_id", columns) if name == "id" else name
+        fields[own] = column.take(places)
+        if is_numeric(column):
+            texts[own] = cells.text(name).take(places)
     if "split" in fields:
         fields["split"] = from_list(split_names(fields["split"].to_pylist(), ids))
-    return Joined(file, key, found, fields)
+    return Joined(file, key, found, fields, texts)
+
+
+def _check_has_header(catalog: Catalog, file: str, title: str, found: np.ndarray) -> None:
+    """A title that names a file which no row does, or has a file's suffix, is a row's cell."""
+    suffix = posixpath.splitext(title)[1].lower()
+    if suffix and catalog.paths[found.argmax()].lower().endswith(suffix):
+        is_a_cell = True
+    else:
+        is_a_cell = any(
+            rows_of_files(replace(catalog.take(np.flatnonzero(~found)), fields={}), "", [title])
+        )
+    if is_a_cell:
+        raise FeatmillError(
+            f"{file} has no header: its first row is about {title}. "
+            "Add a row of names above it, such as file,label."
+        )
 
 
 def with_split_of_name(table: Joined) -> Joined:
@@ -109,12 +156,15 @@ def with_split_of_name(table: Joined) -> Joined:
 def merged(tables: Sequence[Joined], catalog: Catalog) -> Fields:
     """Each field from whichever table has it for a file. Two must not contradict each other."""
     fields: Fields = {}
+    has_text = {name for t in tables[1:] for name in t.fields if _is_text(name, tables)}
     for number, table in enumerate(tables):
         for name, column in table.fields.items():
+            if name in has_text:  # 3.10 is a code in every table, if it is in one
+                column = table.texts.get(name, column)
             if name in fields:
                 pairs = list(zip(fields[name].to_pylist(), column.to_pylist(), strict=True))
                 for file, (old, new) in enumerate(pairs):
-                    if None not in (old, new) and old != new and str(old) != str(new):
+                    if None not in (old, new) and old != new:
                         raise FeatmillError(
                             f"{catalog.ids[file]} has the {name} {new} by {table.file}, but {old} "
                             f"by {listed(each.file for each in tables[:number])}."
@@ -122,6 +172,15 @@ def merged(tables: Sequence[Joined], catalog: Catalog) -> Fields:
                 column = from_list([old if new is None else new for old, new in pairs])
             fields[name] = column
     return fields
+
+
+def _is_text(name: str, tables: Sequence[Joined]) -> bool:
+    """Whether the field would be text if the tables were one."""
+    texts = [table.texts.get(name) for table in tables if name in table.fields]
+    if any(text is None for text in texts):
+        return True
+    cells = pa.concat_arrays(texts).drop_null()
+    return bool(texts[1:]) and not is_numeric(as_field(cells, numbers_in(cells, ".")))
 
 
 def rows_of_files(catalog: Catalog, key: str, values: Sequence[str | None]) -> list[list[int]]:

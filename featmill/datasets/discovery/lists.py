@@ -1,6 +1,7 @@
 """A source's own split, where files such as `testing_list.txt` or `train.csv` list it."""
 
 import posixpath
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -60,8 +61,11 @@ def _read(catalog: Catalog, source: Source, path: str) -> Joined | None:
                 return _listing(catalog, file, column.to_pylist())
         return joined(catalog, file, read_sheet(data, None, "yes").whole(), None)
     except BadFile as error:
+        fault = re.sub(
+            r"[;,] (or )?(build with|give its) --.*", "", str(error)
+        )  # no option applies
         raise FeatmillError(
-            f"{path} may list the files of a split, and cannot be read: {error}. "
+            f"{path} may list the files of a split, and cannot be read: {fault}. "
             "Mend it, or move it away."
         ) from None
 

@@ -1,1 +1,1 @@
-"""Delimited text, as people really save it."""
+"""Tables, as people really save them: delimited text, workbooks, Parquet and ARFF."""

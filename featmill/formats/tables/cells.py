@@ -1,7 +1,6 @@
 """Named columns of text from one or more sheets, and their conversion to features and fields."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -11,16 +10,16 @@ import pyarrow.compute as pc
 
 from featmill.arrow import Columns, from_numpy, take, to_numpy
 from featmill.errors import FeatmillError, Problem
-from featmill.formats.tables.delimited import Sheet
+from featmill.formats.tables.fields import MOST_LEVELS, as_field
+from featmill.formats.tables.names import Named, header_names
 from featmill.formats.tables.numbers import Numbers, numbers_in, shows
+from featmill.formats.tables.sheet import Sheet
 from featmill.messages import listed
-from featmill.options import plain_name
 from featmill.parallel import as_finished
 from featmill.splits.keys import column_keys
 from featmill.splits.splitting import too_many_for_classes
 from featmill.splits.units import repeated
 
-Named = dict[str, int]  # a sheet's columns, by name
 _WORTH_THREADS = 5_000_000  # cells
 
 
@@ -35,11 +34,12 @@ class Cells:
         self,
         files: Sequence[str],
         sheets: Sequence[Sheet],
-        named: Sequence[Named],
+        named: Sequence[Named] = (),
         marks: Mapping[str, str] | None = None,
     ) -> None:
         if len({sheet.decimal for sheet in sheets}) > 1:
             sheets = _with_one_mark(sheets)
+        named = named or list(map(header_names, sheets))
         self.names = list(named[0])
         self.counts = [len(sheet.lines) for sheet in sheets]
         self._parts = list(zip(files, sheets, named, strict=True))
@@ -51,7 +51,7 @@ class Cells:
         for file, sheet, own in self._parts:
             if own.keys() != named[0].keys():
                 raise FeatmillError(
-                    f"{file}, line {sheet.lines[0]}: its {len(own)} columns are not the "
+                    f"{file}, {sheet.unit} {sheet.lines[0]}: its {len(own)} columns are not the "
                     f"{len(self.names)} of {files[0]}; they differ in "
                     f"{listed(sorted(own.keys() ^ named[0].keys()))}."
                 )
@@ -68,6 +68,11 @@ class Cells:
         filled = to_numpy(pc.binary_length(column)) > 0
         return column if filled.all() else column.take(from_numpy(np.arange(len(filled)), filled))
 
+    def descriptive(self) -> set[str] | None:
+        """The columns that were fields, if this was one of featmill's tables."""
+        _, sheet, named = self._parts[0]
+        return None if sheet.fields is None else {n for n in named if named[n] in sheet.fields}
+
     def notes(self) -> list[str]:
         return [note for file, sheet, _ in self._parts for note in sheet.notes(file)]
 
@@ -80,8 +85,8 @@ class Cells:
         """Mostly numbers, unless its words are levels beside a few of them, as in 2, 3, 4, more."""
         if not (numbers := self.numbers(name)).wrong.any():
             return not numbers.missing.all()
-        words = int(np.count_nonzero(numbers.wrong) - np.count_nonzero(numbers.ambiguous))
-        is_scale = words >= max(5, sum(self.counts) / 10) and len(self.text(name).unique()) <= 12
+        has_many_words = numbers.words >= max(5, sum(self.counts) / 10)
+        is_scale = has_many_words and len(self.text(name).unique()) <= MOST_LEVELS
         return numbers.mostly and not is_scale
 
     def is_quantity(self, name: str, fractional: bool = False) -> bool:
@@ -93,17 +98,16 @@ class Cells:
         return too_many_for_classes(len(np.unique(values)), sum(self.counts))
 
     def feature(self, name: str, numeric: bool, may_be_missing: bool) -> np.ndarray | pa.Array:
-        """float64 if `numeric` or if most cells are numbers, and otherwise text."""
-        numbers = self.numbers(name)
+        """float64 if `numeric`, and otherwise text."""
         missing = "is missing; fill it in, or build with --impute median"
-        if not (numeric or numbers.missing.all() or self.holds_numbers(name)):
+        if not numeric:
             column = self.text(name)
             if not may_be_missing:
                 self.refuse(name, to_numpy(column.is_null()), missing)
             return column
-        self.refuse(
-            name, numbers.ambiguous, "is ambiguous: its comma may mark decimals or thousands"
-        )
+        numbers = self.numbers(name)
+        self.check_marks(name)
+        self.refuse(name, numbers.foreign, "is not in the unit of the column's other cells")
         self.refuse(name, numbers.wrong, "is not a number")
         if not may_be_missing:
             self.refuse(name, numbers.missing, missing)
@@ -114,33 +118,23 @@ class Cells:
 
         If `lenient`, a cell that is not a number is null.
         """
-        values, missing, wrong, *_ = self.numbers(name)
-        if lenient:
-            missing, wrong = missing | wrong, np.zeros(0, bool)
-        known = np.where(missing, 0, values) if missing.any() else values
-        if wrong.any() or missing.all():
-            return self.text(name)
-        if (known == np.rint(known)).all():
-            if np.abs(known).max() >= 2**53 or self._has_leading_zeros(name):
-                return self.text(name)
-            known = known.astype(np.int64)
-        return from_numpy(known, ~missing if missing.any() else None)
+        return as_field(self.text(name), self.numbers(name), lenient)
+
+    def check_marks(self, name: str) -> None:
+        """These are no bad rows, since skipping them would lose all the large numbers."""
+        rows = np.flatnonzero(self.numbers(name).ambiguous)[:1]
+        for file, cell in self._cells_at(name, rows):
+            raise FeatmillError(
+                f"{file}: {cell} is ambiguous, since its mark may be for decimals or thousands. "
+                "Name the decimal mark: build with --decimal point or --decimal comma."
+            )
 
     def refuse(self, name: str, faulty: np.ndarray, fault: str) -> None:
         """Note the fault of these cells of a column. A row is named for its first fault only."""
-        if not faulty.any():
-            return
-        fresh = np.flatnonzero(faulty & ~self.faulty)
-        self.faulty |= faulty
-        start = 0
-        for file, sheet, named in self._parts:
-            rows = fresh[(fresh >= start) & (fresh < start + len(sheet.lines))] - start
-            start += len(sheet.lines)
-            cells = take(sheet.columns[named[name]], rows).to_pylist() if len(rows) else []
-            for line, cell in zip(sheet.lines[rows].tolist(), cells, strict=True):
-                what = f"{cell[:40]!r} {fault}" if cell else f"the empty cell {fault}"
-                place = f"line {line}, column {named[name] + 1} ({name})"
-                self.faults.append(Problem(file, f"{place}: {what}"))
+        if faulty.any():
+            cells = self._cells_at(name, np.flatnonzero(faulty & ~self.faulty))
+            self.faults += [Problem(file, f"{cell} {fault}") for file, cell in cells]
+            self.faulty |= faulty
 
     def content(self, names: Sequence[str]) -> np.ndarray:
         """A 64-bit hash of each row's values in these columns."""
@@ -177,23 +171,32 @@ class Cells:
         _, sheet, named = self._parts[0]
         return sheet.header[named[name]] if sheet.header else name
 
-    def _has_leading_zeros(self, name: str) -> bool:
-        column = self.text(name)
-        if to_numpy(pc.binary_length(column.drop_null())).max() < 2:
-            return False
-        zeros = column.filter(pc.starts_with(column, "0"))
-        return bool(pc.any(pc.match_substring_regex(zeros, r"^0\d")).as_py())
+    def _cells_at(self, name: str, rows: np.ndarray) -> Iterator[tuple[str, str]]:
+        """Each one's file, and its place and content in words."""
+        start = 0
+        for file, sheet, named in self._parts:
+            own = rows[(rows >= start) & (rows < start + len(sheet.lines))] - start
+            start += len(sheet.lines)
+            cells = take(sheet.columns[named[name]], own).to_pylist() if len(own) else []
+            column = f"{named[name] + 1} ({name})" if sheet.unit == "line" else name
+            for line, cell in zip(sheet.lines[own].tolist(), cells, strict=True):
+                what = repr(cell[:40]) if cell else "the empty cell"
+                yield file, f"{sheet.unit} {line}, column {column}: {what}"
 
     def _numbers(self, name: str) -> Numbers:
         parts = [
-            numbers_in(sheet.columns[named[name]], self._marks.get(name, sheet.decimal))
+            numbers_in(
+                sheet.columns[named[name]],
+                sheet.mark_in(named[name], self._marks.get(name, sheet.decimal)),
+            )
             for _, sheet, named in self._parts
         ]
         if len(parts) == 1:
             return parts[0]
         *arrays, marks = zip(*parts, strict=True)
-        values, missing, wrong, ambiguous = map(np.concatenate, arrays)
-        return Numbers(values, missing, wrong, ambiguous, marks[0] if len(set(marks)) == 1 else "")
+        return Numbers._make(
+            [*map(np.concatenate, arrays), "" if set(marks[1:]) - {marks[0]} else marks[0]]
+        )
 
 
 def _with_one_mark(sheets: Sequence[Sheet]) -> list[Sheet]:
@@ -201,7 +204,8 @@ def _with_one_mark(sheets: Sequence[Sheet]) -> list[Sheet]:
     shown = list(map(_shown_mark, sheets))
     usual = next(filter(None, shown), "")
     return [
-        replace(sheet, decimal=mark or usual) for sheet, mark in zip(sheets, shown, strict=True)
+        replace(sheet, decimal=mark or usual or sheet.decimal)
+        for sheet, mark in zip(sheets, shown, strict=True)
     ]
 
 
@@ -218,21 +222,3 @@ def _mix(hashed: np.ndarray, values: np.ndarray) -> None:
         for _ in range(2):
             part ^= part >> np.uint64(32)
             part *= np.uint64(0x9E3779B97F4A7C15)
-
-
-def header_names(sheet: Sheet) -> Named:
-    """A sheet's columns in lower case and with `_` for spaces, without an unnamed index."""
-    named: Named = {}
-    for place, title in enumerate(sheet.header or [""] * len(sheet.columns)):
-        name = plain_name(title)
-        if sheet.header and re.fullmatch(r"|unnamed:_\d+", name):
-            values, missing, *_ = numbers_in(sheet.columns[place], sheet.decimal)
-            counts = not named and (values == np.rint(values)).all()
-            if missing.all() or (counts and not len(repeated(values))):
-                continue
-            name = ""
-        name = name or f"column_{place + 1}"
-        while name in named:
-            name += "_"
-        named[name] = place
-    return named

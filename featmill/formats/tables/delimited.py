@@ -1,24 +1,25 @@
-"""Delimited text, as people really save it, to a sheet of text cells."""
+"""A file to a sheet: delimited text as people really save it, or whichever format it shows."""
 
 import csv
 import io
-import json
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from featmill import limits
-from featmill.arrow import from_numpy, letters_of, offsets_of, own_buffer, take, to_numpy
+from featmill.arrow import from_list, letters_of, own_buffer
 from featmill.errors import BadFile
-from featmill.formats.base import check_is_data
-from featmill.formats.tables.dialect import Dialect, find_dialect, rows_of
-from featmill.formats.tables.numbers import decimal_mark, numbers_in
+from featmill.formats.kinds import HEAD_BYTES, check_kind, kind_of, refusal
+from featmill.formats.tables.arff import is_arff, read_arff
+from featmill.formats.tables.compression import expanded
+from featmill.formats.tables.dialect import find_dialect, rows_of, with_stray_quotes_escaped
+from featmill.formats.tables.layout import Layout
+from featmill.formats.tables.numbers import decimal_mark
+from featmill.formats.tables.sheet import Sheet, tidied, trimmed
 from featmill.formats.text import decode
-from featmill.messages import counted
 
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 10  # more, for tables with long lines
@@ -26,95 +27,69 @@ _MOST_SAMPLE_BYTES = 64 << 20
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 
-@dataclass(frozen=True)
-class Sheet:
-    header: list[str] | None
-    columns: list[pa.Array]  # text, without blanks around it
-    lines: np.ndarray  # each row's line in the file, from 1
-    decimal: str  # ".", ",", or "" if the file does not show which
-    remarks: list[str]  # what was assumed of the file
-    ragged: list[tuple[int, int]]  # the line and the cells of each row left out for its length
-
-    def whole(self) -> "Sheet":
-        """Itself, unless it has a ragged row."""
-        if self.ragged:
-            raise _ragged(*self.ragged[0], len(self.columns))
-        return self
-
-    def faults(self) -> list[str]:
-        return [str(_ragged(line, cells, len(self.columns))) for line, cells in self.ragged]
-
-    def notes(self, file: str) -> list[str]:
-        return [f"{file}: {remark}." for remark in self.remarks]
-
-    def to_block(self) -> np.ndarray:
-        """As bytes, in Arrow's own format."""
-        facts = {"sheet": json.dumps([self.header, self.decimal, self.remarks, self.ragged])}
-        arrays = [from_numpy(self.lines), *self.columns]
-        batch = pa.RecordBatch.from_arrays(arrays, [""] * len(arrays), metadata=facts)
-        block = io.BytesIO()
-        with pa.ipc.new_stream(block, batch.schema) as stream:
-            stream.write_batch(batch)
-        return np.frombuffer(block.getvalue(), np.uint8)
-
-    @classmethod
-    def from_block(cls, block: np.ndarray) -> "Sheet":
-        batch = pa.ipc.open_stream(pa.py_buffer(block)).read_next_batch()
-        header, *facts = json.loads(batch.schema.metadata[b"sheet"])
-        lines, *columns = batch.columns
-        return cls(header, columns, to_numpy(lines), *facts)
-
-
-def read_sheet(data: bytes, encoding: str | None = None, header: str = "auto") -> Sheet:
-    check_is_data(data[:64])
+def read_sheet(
+    data: bytes, encoding: str | None = None, header: str = "auto", name: str | None = None
+) -> Sheet:
+    """`name` is that of a workbook's sheet."""
+    data = expanded(data)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise BadFile("a spreadsheet workbook, not text; save it as CSV")
-    remarks = []
+        from featmill.formats.tables.workbook import read_workbook
+
+        return tidied(read_workbook(data, header, name))
+    if data.startswith(b"PAR1") and b"\0" in data:
+        from featmill.formats.tables.parquet import read_parquet
+
+        return tidied(read_parquet(data))
+    data, remarks = _in_utf8(data, encoding)
+    sheet = read_arff(data) if is_arff(data) else _read_delimited(data, header)
+    return tidied(replace(sheet, remarks=[*remarks, *sheet.remarks]))
+
+
+def _in_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
+    head, remarks = data[:HEAD_BYTES], []
+    kind = kind_of(head)
+    # Text may begin with the letters of a signature, as a column named `caffeine` does.
+    if b"\0" in head or (kind and kind.family in ("", "table")):
+        check_kind(head, "table")
+    if not encoding and b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise _not_text(head)
     if encoding or not data.isascii():
         text, assumed = decode(data, encoding)
         data = text.encode(errors="replace")
         if assumed:
             remarks.append(f"not UTF-8, so read as {assumed}; --encoding names another")
-    if b"\0" in data:
-        raise BadFile("not text; if it is UTF-16 without a byte-order mark, build with --encoding")
-    data = data.removesuffix(b"\x1a")  # DOS's end of file
-    sample = data[: _past_lines(data, _SAMPLE_BYTES, _SAMPLE_LINES)]
-    if len(sample) > _MOST_SAMPLE_BYTES:
-        raise BadFile(f"its lines are too long: the limit is {limits.COLUMNS:,} columns")
-    dialect = find_dialect(sample.decode(), header)
-    start = _past_lines(data, 0, dialect.lines_above)
-    if dialect.title:
-        remarks.append(f"the table starts below the title {dialect.title[:40]!r}")
-    if dialect.header and header == "seldom":
-        remarks.append(f"line {dialect.lines_above} is taken as a header")
+    if (place := data.find(b"\0")) >= HEAD_BYTES:
+        line = data.count(b"\n", 0, place) + 1
+        raise BadFile(f"line {line}: it has zero bytes, so it is damaged, or is not text")
+    if place >= 0:
+        raise _not_text(head)
+    return data.removesuffix(b"\x1a"), remarks  # DOS's end of file
+
+
+def _not_text(head: bytes) -> BadFile:
+    for name in ("utf-16-le", "utf-16-be"):
+        text = head.decode(name, "ignore")
+        if "".join(text.split()).isprintable() and 2 * sum(map(str.isascii, text)) > len(text):
+            return BadFile(f"UTF-16 without a byte-order mark; build with --encoding {name}")
+    return refusal(head, "table")
+
+
+def _read_delimited(data: bytes, header: str) -> Sheet:
+    data = with_stray_quotes_escaped(data, _sample(data))
+    separator, layout = find_dialect(_sample(data), header)
+    start = _past_lines(data, 0, layout.lines_above)
     ragged: list[tuple[int, int]] = []
-    regular = _regular(data, start, dialect)
-    columns, lines = regular or _tidied(data[start:].decode(), dialect, ragged)
-    columns = [pc.utf8_trim_whitespace(c) if _may_be_padded(c) else c for c in columns]
-    filled = np.zeros(len(lines), bool)
-    for column in columns:
-        if (filled := filled | (to_numpy(pc.binary_length(column)) > 0)).all():
-            break
-    else:
-        rows = np.flatnonzero(filled)
-        columns, lines = [take(column, rows) for column in columns], lines[rows]
-    if not len(lines):
-        raise BadFile("it has a header but no rows")
-    decimal = decimal_mark(columns, dialect.separator)
-    if _ends_with_totals(columns, decimal):
-        remarks.append(f"line {lines[-1]} holds the columns' totals, so it is no row")
-        columns, lines = [take(c, np.arange(len(lines) - 1)) for c in columns], lines[:-1]
-    return Sheet(dialect.header, columns, lines, decimal, remarks, ragged)
+    regular = _regular(data, start, separator, layout)
+    columns, lines = regular or _rewritten(data[start:].decode(), separator, layout, ragged)
+    columns = list(map(trimmed, columns))
+    decimal = decimal_mark(columns, separator)
+    return Sheet(layout.header, columns, lines, decimal, layout.remarks, ragged)
 
 
-def _ends_with_totals(columns: list[pa.Array], decimal: str) -> bool:
-    """Whether the last row says so and adds up. A song may be called Total."""
-    if len(columns[0]) < 3 or not re.fullmatch(
-        r"(?i)(grand )?(totals?|sum):?", columns[0][-1].as_py()
-    ):
-        return False
-    each = (numbers_in(column, decimal).values for column in columns[1:])
-    return any(values[-1] and np.isclose(np.nansum(values[:-1]), values[-1]) for values in each)
+def _sample(data: bytes) -> str:
+    if (end := _past_lines(data, _SAMPLE_BYTES, _SAMPLE_LINES)) > _MOST_SAMPLE_BYTES:
+        raise BadFile(f"its lines are too long: the limit is {limits.COLUMNS:,} columns")
+    return data[:end].decode()
 
 
 def _past_lines(data: bytes, start: int, count: int) -> int:
@@ -123,47 +98,47 @@ def _past_lines(data: bytes, start: int, count: int) -> int:
     return start
 
 
-def _regular(data: bytes, start: int, dialect: Dialect) -> tuple[list[pa.Array], np.ndarray] | None:
+def _regular(
+    data: bytes, start: int, separator: str, layout: Layout
+) -> tuple[list[pa.Array], np.ndarray] | None:
     """The columns and lines, if each line is one row and all rows have the same cells."""
     quoted = data.find(b'"', start) >= 0
-    if dialect.separator == " " or not dialect.separator.isascii():
+    if separator == " " or not separator.isascii():
         return None
-    if quoted and data.find(dialect.separator.encode() + b' "', start, start + _SAMPLE_BYTES) >= 0:
+    if quoted and data.find(separator.encode() + b' "', start, start + _SAMPLE_BYTES) >= 0:
         return None
     try:
-        columns = _parse(memoryview(data)[start:], dialect.separator, dialect.cells, False)
+        columns = _parse(memoryview(data)[start:], separator, layout.cells, False)
     except pa.ArrowInvalid:
         return None
     if quoted and any(_has_line_break(column) for column in columns):
         return None
-    if any(len(letters_of(column)) for column in columns[dialect.width :]):
+    if any(len(letters_of(column)) for column in columns[layout.width :]):
         return None
-    return columns[: dialect.width], np.arange(len(columns[0]), dtype=np.int32) + (
-        dialect.lines_above + 1
+    return columns[: layout.width], np.arange(len(columns[0]), dtype=np.int32) + (
+        layout.lines_above + 1
     )
 
 
-def _tidied(
-    text: str, dialect: Dialect, ragged: list[tuple[int, int]]
+def _rewritten(
+    text: str, separator: str, layout: Layout, ragged: list[tuple[int, int]]
 ) -> tuple[list[pa.Array], np.ndarray]:
     """Rewrite the rows regularly, and add those that cannot be to `ragged`."""
-    out, lines, first = io.StringIO(), [], dialect.lines_above + 1
+    out, lines, first = io.StringIO(), [], layout.lines_above + 1
     writer = csv.writer(out)
     spanning = False
-    for line, last, cells in rows_of(text, dialect.separator, first):
+    for line, last, cells in rows_of(text, separator, first):
         spanning = spanning or last > line
-        if len(cells) < dialect.width or any(cells[dialect.width :]):
+        if len(cells) < layout.width or any(cells[layout.width :]):
             ragged.append((line, len(cells)))
             continue
-        writer.writerow(cells[: dialect.width])
+        writer.writerow(cells[: layout.width])
         lines.append(line)
     if spanning:  # a stray quotation mark would have swallowed the rows after it
-        list(rows_of(text, dialect.separator, first, strict=True))
+        list(rows_of(text, separator, first, strict=True))
     if not lines:
-        raise (
-            _ragged(*ragged[0], dialect.width) if ragged else BadFile("it has a header but no rows")
-        )
-    columns = _parse(out.getvalue().encode(), ",", dialect.width, True)
+        return [from_list([])] * layout.width, np.zeros(0, np.int32)
+    columns = _parse(out.getvalue().encode(), ",", layout.width, True)
     return columns, np.array(lines, np.int32)
 
 
@@ -185,18 +160,3 @@ def _parse(data: bytes | memoryview, separator: str, width: int, multiline: bool
 def _has_line_break(column: pa.Array) -> bool:
     letters = letters_of(column)
     return letters.min(initial=255) <= 13 and bool(((letters == 10) | (letters == 13)).any())
-
-
-def _may_be_padded(column: pa.Array) -> bool:
-    """Whether a cell begins or ends with a blank, a control character or one that is not ASCII."""
-    letters, offsets = letters_of(column).view(np.int8), offsets_of(column)
-    if letters.min(initial=127) > 32:
-        return False
-    return any(letters.take(ends, mode="clip").min() <= 32 for ends in (offsets, offsets - 1))
-
-
-def _ragged(line: int, cells: int, width: int) -> BadFile:
-    place = f"line {line}, column {min(cells, width) + 1}"
-    return BadFile(
-        f"{place}: the row has {counted(cells, 'cell')}, but the table has {width} columns"
-    )

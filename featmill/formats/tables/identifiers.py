@@ -9,14 +9,14 @@ from featmill.arrow import to_numpy
 from featmill.formats.tables.cells import Cells
 
 _WORDS = {"id", "uid", "uuid", "guid"}
-_NUMBERINGS = {"index", "idx", "row", "rownumber", "rownum", "rowno", "sno", "serialno"}
+_NUMBERINGS = {"index", "idx", "row", "rownumber", "rownum", "rowno", "sno", "serialno", "level0"}
 _ENDING_IN_ID = re.compile(r"(acid|humid|lipid|solid|fluid|liquid|valid|paid|grid|roid|covid)$")
 _LEAST_ROWS = 21  # that make a run of whole numbers a numbering
 _NEARLY_ALL = 0.9  # so that a few rows may have been deleted or repeated
 
 
 def is_identifier(cells: Cells, name: str) -> bool:
-    return is_id(cells, name) or is_numbering(cells, name) or _has_codes(cells, name)
+    return is_id(cells, name) or is_numbering(cells, name) or has_codes(cells, name)
 
 
 def is_id(cells: Cells, name: str) -> bool:
@@ -55,10 +55,9 @@ def _words(title: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", title)]
 
 
-def _has_codes(cells: Cells, name: str) -> bool:
+def has_codes(cells: Cells, name: str) -> bool:
     """Whether more cells mix letters and digits than slips of the hand would explain."""
-    wrong = cells.numbers(name).wrong
-    if np.count_nonzero(wrong) < (least := max(3, len(wrong) / 20)):
+    if cells.numbers(name).words < (least := max(3, sum(cells.counts) / 20)):
         return False
     mixed = pc.match_substring_regex(cells.text(name).drop_null(), r"\pL.*\d|\d.*\pL")
     return int(np.count_nonzero(to_numpy(mixed))) >= least

@@ -1,0 +1,62 @@
+"""A featmill table that another program has saved again: which of its columns are fields."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from featmill.arrow import to_numpy
+
+_ID = r":\d+$|\.\w{2,5}$"
+_SPLIT = r"^(training|development|testing)$"
+
+
+def descriptive_columns(
+    columns: Sequence[tuple[str, pa.Array]], metadata: Mapping[bytes, bytes]
+) -> list[int] | None:
+    """Their places, or None if it never was one of featmill's tables."""
+    names = [name for name, _ in columns]
+    with suppress(LookupError, TypeError, ValueError):  # pandas carries its attrs through edits
+        fields = set(json.loads(metadata[b"PANDAS_ATTRS"])["featmill"]["fields"])
+        return [place for place, name in enumerate(names) if name in fields]
+    start = names.count("")  # pandas' index
+    if names[start : start + 2] != ["id", "split"]:
+        return None
+    if not (_mostly(columns[start][1], _ID) and _mostly(columns[start + 1][1], _SPLIT)):
+        return None
+    end = names.index("label") if "label" in names[start + 3 :] else len(names)
+    return list(range(_first_feature(columns[:end])))
+
+
+def _mostly(column: pa.Array, pattern: str) -> bool:
+    if "string" not in str(column.type):
+        return False
+    matches = pc.match_substring_regex(column[:1000].cast(pa.string()), pattern)
+    return 2 * (pc.sum(matches).as_py() or 0) > len(matches)
+
+
+def _first_feature(columns: Sequence[tuple[str, pa.Array]]) -> int:
+    """Fields come before features, and are never float32 or uint8, as features never are text."""
+    kinds = [column.type for _, column in columns]
+    may_be = [pa.types.is_floating(kind) or kind == pa.uint8() for kind in kinds]
+    first = end = max((place + 1 for place, is_so in enumerate(may_be) if is_so), default=2)
+    while may_be[first - 1]:
+        first -= 1
+    for place in range(first, end):
+        name = columns[place][0]
+        if kinds[place] == pa.float32() or re.fullmatch(
+            r"(mfcc|librosa|pixel|brightness|pc)_.*", name
+        ):
+            return place
+    # pandas turns a field of whole numbers with gaps into floats, and no feature has gaps.
+    while first < end - 1 and _is_whole_with_gaps(to_numpy(columns[first][1])):
+        first += 1
+    return first
+
+
+def _is_whole_with_gaps(values: np.ndarray) -> bool:
+    return bool(np.isnan(values).any() and not (values % 1 > 0).any())
