@@ -43,6 +43,7 @@ class Cells:
         self.names = list(named[0])
         self.counts = [len(sheet.lines) for sheet in sheets]
         self._parts = list(zip(files, sheets, named, strict=True))
+        self._stored = [set(sheet.stored) for sheet in sheets]
         self.numbers = cache(self._numbers)
         self.faults = [
             Problem(file, why) for file, sheet, _ in self._parts for why in sheet.faults()
@@ -71,7 +72,8 @@ class Cells:
     def descriptive(self) -> set[str] | None:
         """The columns that were fields, if this was one of featmill's tables."""
         _, sheet, named = self._parts[0]
-        return None if sheet.fields is None else {n for n in named if named[n] in sheet.fields}
+        places = set(sheet.fields or ())
+        return None if sheet.fields is None else {name for name in named if named[name] in places}
 
     def notes(self) -> list[str]:
         return [note for file, sheet, _ in self._parts for note in sheet.notes(file)]
@@ -187,9 +189,9 @@ class Cells:
         parts = [
             numbers_in(
                 sheet.columns[named[name]],
-                sheet.mark_in(named[name], self._marks.get(name, sheet.decimal)),
+                "." if named[name] in stored else self._marks.get(name, sheet.decimal),
             )
-            for _, sheet, named in self._parts
+            for (_, sheet, named), stored in zip(self._parts, self._stored, strict=True)
         ]
         if len(parts) == 1:
             return parts[0]

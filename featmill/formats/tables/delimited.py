@@ -12,10 +12,11 @@ import pyarrow.csv
 from featmill import limits
 from featmill.arrow import from_list, letters_of, own_buffer
 from featmill.errors import BadFile
-from featmill.formats.kinds import HEAD_BYTES, check_kind, kind_of, refusal
+from featmill.formats.kinds import HEAD_BYTES, TEXT, check_kind, kind_of, refusal
 from featmill.formats.tables.arff import is_arff, read_arff
 from featmill.formats.tables.compression import expanded
 from featmill.formats.tables.dialect import find_dialect, rows_of, with_stray_quotes_escaped
+from featmill.formats.tables.edited import descriptive_columns
 from featmill.formats.tables.layout import Layout
 from featmill.formats.tables.numbers import decimal_mark
 from featmill.formats.tables.sheet import Sheet, tidied, trimmed
@@ -52,25 +53,27 @@ def _in_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
     if b"\0" in head or (kind and kind.family in ("", "table")):
         check_kind(head, "table")
     if not encoding and b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise _not_text(head)
+        raise _not_text(data)
     if encoding or not data.isascii():
         text, assumed = decode(data, encoding)
         data = text.encode(errors="replace")
         if assumed:
             remarks.append(f"not UTF-8, so read as {assumed}; --encoding names another")
-    if (place := data.find(b"\0")) >= HEAD_BYTES:
-        line = data.count(b"\n", 0, place) + 1
-        raise BadFile(f"line {line}: it has zero bytes, so it is damaged, or is not text")
-    if place >= 0:
-        raise _not_text(head)
+    if b"\0" in data:
+        raise _not_text(data)
     return data.removesuffix(b"\x1a"), remarks  # DOS's end of file
 
 
-def _not_text(head: bytes) -> BadFile:
+def _not_text(data: bytes) -> BadFile:
+    """For a file with a zero byte."""
+    head = data[:HEAD_BYTES]
     for name in ("utf-16-le", "utf-16-be"):
         text = head.decode(name, "ignore")
         if "".join(text.split()).isprintable() and 2 * sum(map(str.isascii, text)) > len(text):
             return BadFile(f"UTF-16 without a byte-order mark; build with --encoding {name}")
+    if (place := data.index(b"\0")) and kind_of(head.replace(b"\0", b"")) is TEXT:
+        line = data.count(b"\n", 0, place) + 1
+        return BadFile(f"line {line}: it has a zero byte, which text never has; take it out")
     return refusal(head, "table")
 
 
@@ -83,7 +86,8 @@ def _read_delimited(data: bytes, header: str) -> Sheet:
     columns, lines = regular or _rewritten(data[start:].decode(), separator, layout, ragged)
     columns = list(map(trimmed, columns))
     decimal = decimal_mark(columns, separator)
-    return Sheet(layout.header, columns, lines, decimal, layout.remarks, ragged)
+    fields = descriptive_columns(list(zip(layout.header or (), columns, strict=False)), {})
+    return Sheet(layout.header, columns, lines, decimal, layout.remarks, ragged, fields=fields)
 
 
 def _sample(data: bytes) -> str:

@@ -11,14 +11,16 @@ import pyarrow.compute as pc
 
 from featmill.arrow import to_numpy
 
+_FEATURE = re.compile(r"(mfcc|librosa|brightness)_.+|(pixel|pc)_\d+")
 _ID = r":\d+$|\.\w{2,5}$"
+_ROW_OF_A_TABLE = r"(?i)\.(txt|[ct]sv|arff|xls[xmb]?|ods|parquet|pq)(\.\w+)?:\d+$"
 _SPLIT = r"^(training|development|testing)$"
 
 
 def descriptive_columns(
     columns: Sequence[tuple[str, pa.Array]], metadata: Mapping[bytes, bytes]
 ) -> list[int] | None:
-    """Their places, or None if it never was one of featmill's tables."""
+    """Their places, or None if it never was one of featmill's tables, or nothing shows them."""
     names = [name for name, _ in columns]
     with suppress(LookupError, TypeError, ValueError):  # pandas carries its attrs through edits
         fields = set(json.loads(metadata[b"PANDAS_ATTRS"])["featmill"]["fields"])
@@ -29,7 +31,12 @@ def descriptive_columns(
     if not (_mostly(columns[start][1], _ID) and _mostly(columns[start + 1][1], _SPLIT)):
         return None
     end = names.index("label") if "label" in names[start + 3 :] else len(names)
-    return list(range(_first_feature(columns[:end])))
+    if not _mostly(columns[start][1], _ROW_OF_A_TABLE):
+        for place, (name, column) in enumerate(columns[:end]):
+            if column.type == pa.float32() or _FEATURE.fullmatch(name):
+                return list(range(place))
+    first = _first_feature(columns[:end])
+    return None if first is None else list(range(first))
 
 
 def _mostly(column: pa.Array, pattern: str) -> bool:
@@ -39,19 +46,14 @@ def _mostly(column: pa.Array, pattern: str) -> bool:
     return 2 * (pc.sum(matches).as_py() or 0) > len(matches)
 
 
-def _first_feature(columns: Sequence[tuple[str, pa.Array]]) -> int:
-    """Fields come before features, and are never float32 or uint8, as features never are text."""
-    kinds = [column.type for _, column in columns]
-    may_be = [pa.types.is_floating(kind) or kind == pa.uint8() for kind in kinds]
-    first = end = max((place + 1 for place, is_so in enumerate(may_be) if is_so), default=2)
+def _first_feature(columns: Sequence[tuple[str, pa.Array]]) -> int | None:
+    """Fields come before features, which are always floats or uint8."""
+    may_be = [pa.types.is_floating(c.type) or c.type == pa.uint8() for _, c in columns]
+    if not any(may_be):  # a CSV has no types
+        return None
+    first = end = len(may_be) - may_be[::-1].index(True)
     while may_be[first - 1]:
         first -= 1
-    for place in range(first, end):
-        name = columns[place][0]
-        if kinds[place] == pa.float32() or re.fullmatch(
-            r"(mfcc|librosa|pixel|brightness|pc)_.*", name
-        ):
-            return place
     # pandas turns a field of whole numbers with gaps into floats, and no feature has gaps.
     while first < end - 1 and _is_whole_with_gaps(to_numpy(columns[first][1])):
         first += 1

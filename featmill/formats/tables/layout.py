@@ -9,6 +9,7 @@ from typing import NamedTuple
 from featmill import limits
 from featmill.errors import BadFile
 from featmill.formats.tables.numbers import MISSING
+from featmill.messages import counted
 
 _SAMPLE_ROWS = 60
 _SAMPLE_CELLS = 5000
@@ -61,7 +62,8 @@ def find_layout(rows: list[Row], header: str, unit: str) -> Layout:
     if not has_header:
         return Layout(None, line - 1, width, cells, remarks)
     if len(row) < width:
-        raise BadFile(f"{unit} {line}: the header has {len(row)} names, but rows have {width}")
+        names = counted(len(row), "name")
+        raise BadFile(f"{unit} {line}: the header has {names}, but rows have {width} cells")
     if header == "seldom":
         remarks.append(f"{unit} {last} is taken as a header")
     width = max(width, _used(row))

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from featmill.arrow import from_list, from_numpy, own_buffer, to_numpy
 from featmill.errors import BadFile
 from featmill.formats.tables.edited import descriptive_columns
-from featmill.formats.tables.sheet import Sheet, check_size, trimmed
+from featmill.formats.tables.sheet import Sheet, check_size, trimmed, typed_sheet
 from featmill.messages import listed
 from featmill.parallel import as_finished
 
@@ -24,7 +24,7 @@ Column = tuple[str, pa.Array]
 def read_parquet(data: bytes) -> Sheet:
     try:
         table, unread = _read(own_buffer(data))
-        named = _index_first(table)
+        named = _as_in_pandas(table)
         fields = descriptive_columns(named, table.schema.metadata or {})
         if fields is not None:  # features stay exactly what they were
             named = [(n, c.cast(pa.float64()) if c.type == pa.float32() else c) for n, c in named]
@@ -33,8 +33,14 @@ def read_parquet(data: bytes) -> Sheet:
         raise BadFile("a Parquet table that is cut short or damaged") from None
     columns = [texts[place] for place in range(len(named))]
     remarks = [f"left out {listed(unread)}: {_NESTED}"] if unread else []
-    lines = np.arange(1, len(table) + 1, dtype=np.int32)
-    return Sheet([name for name, _ in named], columns, lines, "", remarks, [], "row", fields)
+    stored = [
+        place
+        for place, (_, c) in enumerate(named)
+        if pa.types.is_primitive(c.type) or pa.types.is_decimal(c.type)
+    ]
+    return typed_sheet(
+        [name for name, _ in named], columns, 1, stored, remarks=remarks, fields=fields
+    )
 
 
 def _read(buffer: pa.Buffer) -> tuple[pa.Table, list[str]]:
@@ -46,7 +52,8 @@ def _read(buffer: pa.Buffer) -> tuple[pa.Table, list[str]]:
     flat = set(names)
     leaves = [n for n in range(metadata.num_columns) if metadata.schema.column(n).path in flat]
     groups = map(metadata.row_group, range(metadata.num_row_groups))
-    stored = sum(group.column(n).total_uncompressed_size for group in groups for n in leaves)
+    # Not by column: Arrow ends the process if it is asked about a damaged one.
+    stored = sum(group.total_byte_size for group in groups)
     check_size(metadata.num_rows, len(leaves), 8)
     check_size(metadata.num_rows, len(leaves), 0, stored)
     # As dictionaries, so that a long text that is repeated is measured before it is expanded.
@@ -57,7 +64,7 @@ def _read(buffer: pa.Buffer) -> tuple[pa.Table, list[str]]:
     unread += [name for name, is_so in zip(table.column_names, readable, strict=True) if not is_so]
     if not any(readable):
         raise BadFile(f"it has only {listed(unread)}: {_NESTED}" if unread else "it has no columns")
-    return table.select(np.flatnonzero(readable).tolist()), unread
+    return table.select(np.flatnonzero(readable).tolist()), list(dict.fromkeys(unread))
 
 
 def _stored(kind: pa.DataType) -> pa.DataType:
@@ -81,8 +88,8 @@ def _is_readable(column: pa.ChunkedArray) -> bool:
     return not pa.types.is_nested(column.type)
 
 
-def _index_first(table: pa.Table) -> list[Column]:
-    """pandas stores its index last, or only its range. In a CSV it comes first."""
+def _as_in_pandas(table: pa.Table) -> list[Column]:
+    """It stores its index last, or only the index's range, and a period as a count."""
     named = [
         (
             name,
@@ -92,7 +99,10 @@ def _index_first(table: pa.Table) -> list[Column]:
     ]
     index: list[Any] = []
     with suppress(LookupError, TypeError, ValueError):
-        index = list(json.loads(table.schema.metadata[b"pandas"])["index_columns"])
+        said = json.loads(table.schema.metadata[b"pandas"])
+        index = list(said["index_columns"])
+        kinds = {each["field_name"]: str(each["numpy_type"]) for each in said["columns"]}
+        named = [(name, _periods(c, kinds.get(name, ""))) for name, c in named]
         if (counted := index[0])["name"] is not None:
             steps = range(counted["start"], counted["stop"], counted["step"])
             if len(steps) == len(table):
@@ -101,13 +111,26 @@ def _index_first(table: pa.Table) -> list[Column]:
     return [("" if name.startswith("__index_level_") else name, c) for name, c in named]
 
 
+def _periods(column: pa.Array, kind: str) -> pa.Array:
+    if not kind.startswith("period["):
+        return column
+    import pandas as pd
+
+    counts = getattr(column, "storage", column).fill_null(pd.NaT.value).to_numpy()
+    periods = pd.PeriodIndex.from_ordinals(counts, freq=kind[len("period[") : -1])
+    return from_list([None if each is pd.NaT else str(each) for each in periods])
+
+
 def _text(column: pa.Array) -> pa.Array:
     kind = column.type
     if pa.types.is_boolean(kind):
         text = pc.ascii_capitalize(column.cast(pa.string()))
     elif pa.types.is_timestamp(kind) or pa.types.is_time(kind):
         text = _moments(column.cast(pa.string()))
-    elif pa.types.is_duration(kind) or isinstance(kind, pa.BaseExtensionType):
+    elif pa.types.is_duration(kind):
+        spelt = pa.array(column.to_pandas().astype(str), pa.string())
+        text = pc.if_else(column.is_valid(), spelt, None)
+    elif isinstance(kind, pa.BaseExtensionType):
         text = from_list([None if each is None else str(each) for each in column.to_pylist()])
     else:
         text = column.cast(pa.string())

@@ -4,6 +4,7 @@ import io
 import json
 import re
 from dataclasses import dataclass, field, replace
+from typing import Any
 from unicodedata import is_normalized, normalize
 
 import numpy as np
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 from featmill import limits
 from featmill.arrow import from_list, from_numpy, letters_of, offsets_of, take, to_numpy
 from featmill.errors import BadFile
-from featmill.formats.tables.numbers import has, numbers_in
+from featmill.formats.tables.numbers import decimal_mark, numbers_in
 from featmill.messages import counted
 
 
@@ -30,6 +31,7 @@ class Sheet:
     remarks: list[str] = field(default_factory=list)  # what was assumed of the file
     ragged: list[tuple[int, int]] = field(default_factory=list)  # rows left out: line and cells
     unit: str = "line"  # what `lines` count: "row" in a workbook or Parquet
+    stored: list[int] = field(default_factory=list)  # the columns that held numbers as numbers
     fields: list[int] | None = None  # of a table that featmill built: the descriptive columns
 
     def whole(self) -> "Sheet":
@@ -49,13 +51,9 @@ class Sheet:
     def notes(self, file: str) -> list[str]:
         return [f"{file}: {remark}." for remark in self.remarks]
 
-    def mark_in(self, place: int, decimal: str) -> str:
-        """What was stored as a number has a point here, whatever the mark of numbers in text."""
-        return "." if self.unit == "row" and not has(self.columns[place], ",") else decimal
-
     def to_block(self) -> np.ndarray:
         """As bytes, in Arrow's own format."""
-        facts = [self.header, self.decimal, self.remarks, self.ragged, self.unit, self.fields]
+        facts = {k: v for k, v in vars(self).items() if k not in ("columns", "lines")}
         arrays = [from_numpy(self.lines), *self.columns]
         batch = pa.RecordBatch.from_arrays(
             arrays, [""] * len(arrays), metadata={"sheet": json.dumps(facts)}
@@ -68,9 +66,18 @@ class Sheet:
     @classmethod
     def from_block(cls, block: np.ndarray) -> "Sheet":
         batch = pa.ipc.open_stream(pa.py_buffer(block)).read_next_batch()
-        header, *facts = json.loads(batch.schema.metadata[b"sheet"])
+        facts = json.loads(batch.schema.metadata[b"sheet"])
         lines, *columns = batch.columns
-        return cls(header, columns, to_numpy(lines), *facts)
+        return cls(columns=columns, lines=to_numpy(lines), **facts)
+
+
+def typed_sheet(
+    header: list[str] | None, columns: list[pa.Array], first: int, stored: list[int], **facts: Any
+) -> Sheet:
+    """From a format that has rows and types, where only numbers in text have a mark to find."""
+    texts = [columns[place] for place in set(range(len(columns))).difference(stored)]
+    rows = np.arange(first, first + len(columns[0]), dtype=np.int32)
+    return Sheet(header, columns, rows, decimal_mark(texts, ""), unit="row", stored=stored, **facts)
 
 
 def check_size(rows: int, columns: int, cell_bytes: int, other_bytes: int = 0) -> None:

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from datetime import date, datetime, time
 from typing import Any
 
-import numpy as np
 import python_calamine as calamine
 
 from featmill.arrow import from_list
 from featmill.errors import BadFile, FeatmillError
 from featmill.formats.tables.compression import check_expansion
 from featmill.formats.tables.layout import find_layout, sampled
-from featmill.formats.tables.sheet import SeveralSheets, Sheet, check_size
+from featmill.formats.tables.numbers import shows
+from featmill.formats.tables.sheet import SeveralSheets, Sheet, check_size, typed_sheet
 from featmill.messages import listed
 
 _CELL_BYTES = 32  # that calamine holds for every cell of a sheet's rectangle, empty or not
@@ -36,8 +36,10 @@ def read_workbook(data: bytes, header: str, name: str | None) -> Sheet:
         raise BadFile("a workbook with a password; save it without one") from None
     except (FeatmillError, KeyboardInterrupt, SystemExit):
         raise
-    except BaseException:  # a panic in Rust is no Exception
-        raise BadFile("a damaged workbook, or an Office document of another kind") from None
+    except BaseException as error:  # a panic in Rust is no Exception
+        raise BadFile(
+            f"cut short, damaged, or an Office document that is no workbook ({error})"
+        ) from None
     tables = [title for title, grid in grids.items() if not _is_prose(grid)] or list(grids)
     if not tables:
         raise BadFile("it has no rows")
@@ -86,8 +88,22 @@ def _grids(book: Any, name: str | None) -> dict[str, Grid]:
         chosen = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
     elif not (chosen := [each.name for each in sheets if each.name.lower() == name.lower()]):
         raise BadFile(f"it has no sheet {name!r}, only {listed(each.name for each in sheets)}")
-    grids = {title: book.get_sheet_by_name(title).to_python(False) for title in chosen}
+    grids = {title: _grid(book, title) for title in chosen}
     return {t: grid for t, grid in grids.items() if any(c != "" for row in grid for c in row)}
+
+
+def _grid(book: Any, title: str) -> Grid:
+    """A cell that is merged down a column holds for each of its rows."""
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(title, load_merged_cells=False), []
+    grid: Grid = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in merged:
+        for row in grid[top + 1 : bottom + 1] if left == right else ():
+            row[left : left + 1] = grid[top][left : left + 1]
+    return grid
 
 
 def _is_prose(grid: Grid) -> bool:
@@ -97,23 +113,37 @@ def _is_prose(grid: Grid) -> bool:
 
 
 def _sheet(grid: Grid, header: str, remarks: list[str]) -> Sheet:
-    columns = [texts for cells in zip(*grid, strict=True) if any(texts := _texts(cells))]
-    numbered = enumerate(zip(*columns, strict=True), 1)
+    columns = [column for cells in zip(*grid, strict=True) if any((column := _spelt(cells))[0])]
+    numbered = enumerate(zip(*(texts for texts, _ in columns), strict=True), 1)
     rows = sampled((number, number, list(cells)) for number, cells in numbered if any(cells))
     layout = find_layout(rows, header, "row")
-    start, width = layout.lines_above, layout.width
+    start = layout.lines_above
     # A column that has no name and starts far down is still a column, as the grid shows it.
-    kept = [place for place, cells in enumerate(columns) if place < width or any(cells[start:])]
-    names = layout.header and (layout.header + [""] * len(kept))[: len(kept)]
-    arrays = [from_list(columns[place][start:]) for place in kept]
-    lines = np.arange(start + 1, len(grid) + 1, dtype=np.int32)
-    return Sheet(names, arrays, lines, "", [*remarks, *layout.remarks], [], "row")
+    columns[layout.width :] = [each for each in columns[layout.width :] if any(each[0][start:])]
+    names = layout.header and layout.header + [""] * (len(columns) - layout.width)
+    arrays = [from_list(texts[start:]) for texts, _ in columns]
+    stored = [place for place, (_, has_points) in enumerate(columns) if has_points]
+    return typed_sheet(names, arrays, start + 1, stored, remarks=[*remarks, *layout.remarks])
 
 
-def _texts(cells: Sequence[Any]) -> list[str]:
-    if datetime in set(map(type, cells)):  # calamine gives midnight as a date
-        cells = [datetime.combine(c, time()) if type(c) is date else c for c in cells]
-    return [
-        repr(cell).removesuffix(".0") if type(cell) is float else str(cell).strip()
+def _spelt(cells: Sequence[Any]) -> tuple[list[str], bool]:
+    """A column's text, and whether it has stored numbers that are now written with a point."""
+    kinds = set(map(type, cells))
+    if datetime in kinds:  # midnight comes as a date from some formats, and as a time from others
+        is_timed = any(type(cell) is datetime and cell.time() != time() for cell in cells)
+        cells = [_moment(cell, is_timed) if isinstance(cell, date) else cell for cell in cells]
+    has_fractions = float in kinds and any(type(cell) is float and cell % 1 for cell in cells)
+    has_commas = has_fractions and shows(from_list([c for c in cells if type(c) is str]), ",")
+    mark = "," if has_commas else "."
+    texts = [
+        repr(cell).removesuffix(".0").replace(".", mark)
+        if type(cell) is float
+        else str(cell).strip()
         for cell in cells
     ]
+    return texts, has_fractions and not has_commas
+
+
+def _moment(cell: date, is_timed: bool) -> date:
+    moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+    return moment if is_timed else moment.date()
