@@ -1,5 +1,6 @@
 import csv
 import io
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -60,6 +61,25 @@ SAVED = {
     "header case and spaces": text([[f" {name.upper()} " for name in HEADER], *ROWS]),
     "spaces after commas": each_line(lambda line: ", ".join(line.rsplit(",", 3))),
     "index": text([["", *HEADER], *([n, *row] for n, row in enumerate(ROWS))]),
+    "decomposed accents": normalize("NFD", text()),
+    "comments": "# Made by hand, in 2020, at home, for fun\n#\n" * 40 + text(),
+    "commented header": "# Prices\n# " + text(),
+    "title wider than the table": "Prices, May, 2020, shop, till, 3\n" + text(),
+    "row names without a title": '"'
+    + text(separator="\t")
+    .replace("\t", '"\t', 1)
+    .replace("\nNA", '\n"4"\tNA')
+    .replace("\n1989", '\n"7"\t1989')
+    .replace("\nD", '\n"8"\tD')
+    .replace('\n"She', '\n"9"\t"She'),
+    "index of joined frames": text([["", *HEADER], *([n % 2, *row] for n, row in enumerate(ROWS))]),
+    "index saved three times": text(
+        [
+            ["", "Unnamed: 0.1", "Unnamed: 0", *HEADER],
+            *([n, n, n, *row] for n, row in enumerate(ROWS)),
+        ]
+    ),
+    "a column twice": text([[*row, row[-1]] for row in [HEADER, *ROWS]]),
     "index saved twice": text(
         [["Unnamed: 0", *HEADER], *([n, *row] for n, row in enumerate(ROWS))]
     ),
@@ -100,7 +120,16 @@ def test_assumed_encoding_is_said_and_can_be_overridden(capsys):
         ("a,b,label\n1,2,x\n3,4,\n", "line 3, column 3 .* not a label"),
         ("a,b\n", "no rows"),
         ("", "empty file"),
-        (b"PK\x03\x04abc", "workbook"),
+        (b"PK\x03\x04abc", "cut short"),
+        (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n", "not a table but a PDF"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a table but a picture"),
+        (bytes(range(256)), "not a table in any format"),
+        ("a,b\n1,2\n3,x\0y\n", "line 3: it has a zero byte"),
+        ("a;b\n1.200;1\n901;2\n", "'1.200' is ambiguous"),
+        ("a\tb\n1.200\t1\n901\t2\n", "'1.200' is ambiguous"),
+        ("a,b\n$1,1\n€2,2\n$3,3\n", "line 3, .* '€2' is not in the unit"),
+        ("a,b\n10%,1\n0.2,2\n30%,3\n", "line 3, .* '0.2' is not in the unit"),
+        ("id,x\n1,2.5,a\n2,3.5,b\n3,4.5,a\n", "line 1: the header has 2 names"),
     ],
 )
 def test_fault_is_named_with_its_place(content, message):
@@ -181,3 +210,65 @@ def test_decimal_mark_is_shared_by_a_datasets_files():
 def test_pandas_numbered_header_is_told_from_rows_that_count(rows, count):
     put("t/training.txt", f"0,1,2,3,4\n{rows}")
     assert len(featmill.build("txt", "t")) == count
+
+
+def cells_of(content, **options):
+    sheet = read_sheet(content.encode(), **options)
+    return sheet.header, [column.to_pylist() for column in sheet.columns]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$12.50", "$1,200.00", "-$3", "($4.25)", "7"], [12.5, 1200, -3, -4.25, 7]),
+        (["$1,200", "$900"], [1200, 900]),
+        (["12,50 €", "1.200,00\u00a0€"], [12.5, 1200]),
+        (["£ 5", "£0.5"], [5, 0.5]),
+        (["USD 12.50", "USD 1,200.50"], [12.5, 1200.5]),
+        (["R$ 10,50", "R$ 3,25"], [10.5, 3.25]),
+        (["12.5 EUR", "3 EUR"], [12.5, 3]),
+        (["10%", "-2.5 %", "0"], [10, -2.5, 0]),
+        (["10,5%", "3%"], [10.5, 3]),
+    ],
+)
+def test_prices_and_percentages_are_numbers(cells, values):
+    assert frame(text([["x", "t"], *([cell, "a"] for cell in cells)]))["x"].tolist() == values
+
+
+@pytest.mark.parametrize("said", [['"Stay.', "Go.", 'Left."'], ['"Hi" he said', '"', 'a "b" c']])
+def test_stray_quotation_marks_in_a_tsv_are_characters(said):
+    rows = "".join(f"{n}\t{cell}\tx\n" for n, cell in enumerate([*said, '"well ""quoted"""']))
+    assert cells_of(f"n\tsaid\tlabel\n{rows}")[1][1] == [*said, 'well "quoted"']
+
+
+def test_tsv_whose_lines_disagree_keeps_its_quoted_line_breaks():
+    assert cells_of('n\tsaid\n1\t"two\nlines"\n2\tone\n')[1][1] == ["two\nlines", "one"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "# x y\n1 2\n3 4\n",
+        "# A run\n#\n# x,y\n1,2\n3,4\n",
+        "# A run\nx,y\n1,2\n3,4\n",
+        "# one,two\nx,y\n1,2\n3,4\n",
+    ],
+)
+def test_last_comment_is_the_header_unless_one_follows(content):
+    assert cells_of(content) == (["x", "y"], [["1", "3"], ["2", "4"]])
+
+
+def test_unquoted_row_names_of_r_are_a_column():
+    assert cells_of("x\ty\ng1\t1\t2\ng2\t3\t4\n")[0] == ["", "x", "y"]
+
+
+def test_first_row_that_is_like_the_others_is_data_even_without_numbers():
+    rows = [f"2021-05-{day:02},{'NaN' if day < 70 else day}" for day in range(1, 100)]
+    assert len(frame("\n".join(rows), impute="median")) == 99
+    assert cells_of("red,big\nblue,big\nred,small\n")[0] is None
+    assert cells_of("colour,size\nblue,big\nred,small\n")[0] == ["colour", "size"]
+
+
+@pytest.mark.parametrize("title", ["caffeine", "PAR1", "shelftype"])
+def test_header_may_begin_like_another_format(title):
+    assert cells_of(f"{title},b\n1,2\n")[0] == [title, "b"]
