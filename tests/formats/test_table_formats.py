@@ -158,6 +158,10 @@ def test_nested_columns_are_left_out_by_name(capsys):
         (SAVED["t.parquet"][:-40], "Parquet table that is cut short"),
         (FRAME[:0].to_parquet(), "no rows"),
         (parquet(v=[[1]]), "it has only v"),
+        (
+            parquet(id=["a.wav"], split=["training"], take=[1], v=[[1.5]]),
+            "with the column v: lists",
+        ),
         *(
             (SAVED[f"t.csv.{kind}"][:-9], "file that is cut short")
             for kind in ("gz", "bz2", "xz", "zst")

@@ -17,6 +17,14 @@ _ROW_OF_A_TABLE = r"(?i)\.(txt|[ct]sv|arff|xls[xmb]?|ods|parquet|pq)(\.\w+)?:\d+
 _SPLIT = r"^(training|development|testing)$"
 
 
+def was_built(columns: Sequence[tuple[str, pa.Array]]) -> bool:
+    """Whether it begins with our `id` and `split`, after any index of pandas'."""
+    first = [column for column in columns if column[0]][:2]
+    if [name for name, _ in first] != ["id", "split"]:
+        return False
+    return _mostly(first[0][1], _ID) and _mostly(first[1][1], _SPLIT)
+
+
 def descriptive_columns(
     columns: Sequence[tuple[str, pa.Array]], metadata: Mapping[bytes, bytes]
 ) -> list[int] | None:
@@ -25,11 +33,9 @@ def descriptive_columns(
     with suppress(LookupError, TypeError, ValueError):  # pandas carries its attrs through edits
         fields = set(json.loads(metadata[b"PANDAS_ATTRS"])["featmill"]["fields"])
         return [place for place, name in enumerate(names) if name in fields]
-    start = names.count("")  # pandas' index
-    if names[start : start + 2] != ["id", "split"]:
+    if not was_built(columns):
         return None
-    if not (_mostly(columns[start][1], _ID) and _mostly(columns[start + 1][1], _SPLIT)):
-        return None
+    start = names.index("id")
     end = names.index("label") if "label" in names[start + 3 :] else len(names)
     if not _mostly(columns[start][1], _ROW_OF_A_TABLE):
         for place, (name, column) in enumerate(columns[:end]):

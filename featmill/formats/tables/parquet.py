@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from featmill.arrow import from_list, from_numpy, own_buffer, to_numpy
 from featmill.errors import BadFile
-from featmill.formats.tables.edited import descriptive_columns
+from featmill.formats.tables.edited import descriptive_columns, was_built
 from featmill.formats.tables.sheet import Sheet, check_size, trimmed, typed_sheet
 from featmill.messages import listed
 from featmill.parallel import as_finished
@@ -25,6 +25,8 @@ def read_parquet(data: bytes) -> Sheet:
     try:
         table, unread = _read(own_buffer(data))
         named = _as_in_pandas(table)
+        if unread and was_built(named):  # those may be its features, which no field can replace
+            raise BadFile(f"a featmill table with the column {unread[0]}: {_NESTED}")
         fields = descriptive_columns(named, table.schema.metadata or {})
         if fields is not None:  # features stay exactly what they were
             named = [(n, c.cast(pa.float64()) if c.type == pa.float32() else c) for n, c in named]
