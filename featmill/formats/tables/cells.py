@@ -108,9 +108,10 @@ class Cells:
                 self.refuse(name, to_numpy(column.is_null()), missing)
             return column
         numbers = self.numbers(name)
-        self.check_marks(name)
-        self.refuse(name, numbers.foreign, "is not in the unit of the column's other cells")
-        self.refuse(name, numbers.wrong, "is not a number")
+        if numbers.wrong.any():
+            self.check_marks(name)
+            self.refuse(name, numbers.foreign, "is not in the unit of the column's other cells")
+            self.refuse(name, numbers.wrong, "is not a number")
         if not may_be_missing:
             self.refuse(name, numbers.missing, missing)
         return numbers.values
@@ -124,8 +125,8 @@ class Cells:
 
     def check_marks(self, name: str) -> None:
         """These are no bad rows, since skipping them would lose all the large numbers."""
-        rows = np.flatnonzero(self.numbers(name).ambiguous)[:1]
-        for file, cell in self._cells_at(name, rows):
+        if (ambiguous := self.numbers(name).ambiguous).any():
+            file, cell = next(self._cells_at(name, np.flatnonzero(ambiguous)[:1]))
             raise FeatmillError(
                 f"{file}: {cell} is ambiguous, since its mark may be for decimals or thousands. "
                 "Name the decimal mark: build with --decimal point or --decimal comma."

@@ -30,7 +30,8 @@ class Numbers(NamedTuple):
     @property
     def words(self) -> int:
         """How many cells are no number, however they are read."""
-        return int(np.count_nonzero(self.wrong & ~(self.ambiguous | self.foreign)))
+        wrong = int(np.count_nonzero(self.wrong))
+        return wrong and wrong - int(np.count_nonzero(self.ambiguous | self.foreign))
 
     @property
     def mostly(self) -> bool:
