@@ -272,3 +272,7 @@ def test_first_row_that_is_like_the_others_is_data_even_without_numbers():
 @pytest.mark.parametrize("title", ["caffeine", "PAR1", "shelftype"])
 def test_header_may_begin_like_another_format(title):
     assert cells_of(f"{title},b\n1,2\n")[0] == [title, "b"]
+
+
+def test_empty_comment_is_no_header():
+    assert cells_of("# Heights\n#\n1\n2\n") == (None, [["1", "2"]])

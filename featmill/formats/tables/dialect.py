@@ -47,7 +47,7 @@ def find_dialect(sample: str, header: str) -> tuple[str, Layout]:
     if rows and comments and header != "no" and not starts_with_names(rows):
         line, last, cells = comments[-1]  # as `numpy.savetxt` writes a header
         names = cells[1:] if separator == " " else [cells[0].lstrip("# "), *cells[1:]]
-        if len(names) == usual_width([len(row) for _, _, row in rows]):
+        if any(names) and len(names) == usual_width([len(row) for _, _, row in rows]):
             rows, header = [(line, last, names), *rows], "yes"
     if header in ("yes", "auto") and _is_one_column(rows, separator):
         if header == "yes":
