@@ -49,6 +49,9 @@ class DatasetKeywords(QuietKeywords, total=False):
     student_id: int | None
     columns: Names | None
     header: Literal["auto", "yes", "no"] | None
+    sheet: str | None
+    decimal: Literal["point", "comma"] | None
+    drop: Names | None
     group: Names | None
     speaker: str | None
     impute: Literal["none", "median"] | None

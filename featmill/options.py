@@ -216,4 +216,4 @@ def field_named(name: str, known: Any, option: str) -> str:
 
 def plain_name(name: str) -> str:
     """`Native speaker ` as `native_speaker`."""
-    return "_".join(name.lower().split())
+    return "_".join(normalize("NFC", name).lower().split())

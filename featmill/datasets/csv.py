@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from featmill.datasets.base import Origin
+from featmill.datasets.discovery.table_files import format_of
 from featmill.datasets.tabular import Tabular
-from featmill.errors import FeatmillError, UsageError
+from featmill.errors import BadFile, FeatmillError, UsageError
 from featmill.formats.tables.decoder import SheetDecoder
 from featmill.messages import listed
 from featmill.options import choice, option, plain_name
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 
 _SAID = {"groups", "speaker", "text", "features", "has_classes"}
+_GROUPING = ("speaker", "groups")
 _NEVER_FEATURES = ("label", "split", "source_id", "source_split")
 
 
@@ -48,6 +51,8 @@ class Csv(Tabular):
     def catalog(self, source: Source) -> Catalog:
         catalog = super().catalog(source)
         written = source.exported.get(catalog.paths[0])
+        if not written and format_of(catalog.paths[0]) in ("parquet", "pq"):
+            return replace(catalog, found=self._grouping_of_edited(source, catalog.paths[0]))
         if not (written and isinstance(said := written.columns, dict) and said.keys() >= _SAID):
             return catalog
         kept = {name for name in said["groups"] if name != self.label}
@@ -55,6 +60,19 @@ class Csv(Tabular):
         if said["speaker"] and not self.speaker and said["speaker"] != self.label:
             found["speaker"] = said["speaker"]
         return replace(catalog, found=found, classes=["label"] if said["has_classes"] else [])
+
+    def _grouping_of_edited(self, source: Source, path: str) -> dict[str, Any]:
+        """A table that was edited in pandas keeps the speaker and groups that it still has."""
+        from featmill.formats.tables.edited import grouping_of
+
+        with suppress(BadFile):  # reading it will say why
+            said, others = grouping_of(source.opened(path)[0]), {self.label, *self.drop}
+            speakers, groups = ([n for n in said.get(k, ()) if n not in others] for k in _GROUPING)
+            found: dict[str, Any] = (
+                {"group": tuple(sorted({*self.group, *groups}))} if groups else {}
+            )
+            return found | ({"speaker": speakers[0]} if speakers and not self.speaker else {})
+        return {}
 
     def decoder(self) -> SheetDecoder:
         return SheetDecoder(self.encoding, self.header, self.sheet)

@@ -1,17 +1,28 @@
-"""--exclude: files that are left out by their paths."""
+"""--exclude and --drop: the files and the columns that users leave out."""
 
 import fnmatch
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from featmill.options import option, texts
+from featmill.options import option, several, text, texts
 
 
 @dataclass(frozen=True)
 class Excluding:
     exclude: tuple[str, ...] = option(
         (), texts, "GLOB...", "Leave out files or folders: '*.mp4', _background_noise_. Repeatable."
+    )
+
+
+@dataclass(frozen=True)
+class Dropping:
+    drop: tuple[str, ...] = option(
+        (),
+        several(text),
+        "A,B",
+        "Leave out these columns, as if they were not there.",
+        adds_up=True,
     )
 
 

@@ -61,7 +61,7 @@ class NewSheets(Dataset):
         inputs, width = self.fitted["inputs"], len(sheet.columns)
         if not sheet.header and width == len(inputs):
             return {name: place for place, name in enumerate(inputs)}
-        if sheet.header or self.of.columns or width == len(inputs) + 1:
+        if sheet.header or self.of.columns or self.of.drop or width == len(inputs) + 1:
             for labelled in (True, False):
                 with suppress(BadFile):
                     if (found := self.of.names(sheet, labelled)).keys() >= set(inputs):

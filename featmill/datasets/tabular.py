@@ -13,7 +13,8 @@ from unicodedata import normalize
 from featmill.datasets.base import Dataset
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.discovery.places import only
-from featmill.datasets.discovery.table_files import format_of, split_of, table_files
+from featmill.datasets.discovery.table_files import format_of, split_of, splits_of, table_files
+from featmill.datasets.excluding import Dropping
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
 from featmill.formats.tables.decoder import SheetDecoder
 from featmill.formats.text import Encoding
@@ -39,7 +40,7 @@ _TEXT = ("txt", "csv", "tsv")
 
 
 @dataclass(frozen=True)
-class Tabular(Dataset, Imputing, Grouping, Encoding):
+class Tabular(Dataset, Imputing, Grouping, Encoding, Dropping):
     kind = "table"
     # Of a file in a folder that holds every row. Parquet there is mostly one of featmill's tables.
     formats: ClassVar[tuple[str, ...]] = (
@@ -98,7 +99,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
             one = partial(only, source=source, dataset=self)
             paths, notes = table_files(source, self.formats, self.export_suffix, self.telling, one)
         ids = [posixpath.basename(path) for path in paths]
-        splits = [split_of(name) for name in ids]
+        splits = list(splits_of(ids).values())
         # A lone test.csv is just a table. A lone training.txt is an export with no other split.
         is_export = not source.is_one_file and ids[0].endswith(".txt")
         is_split = all(splits) and (len(set(splits)) > 1 or is_export)
@@ -226,6 +227,14 @@ class Tabular(Dataset, Imputing, Grouping, Encoding):
                 each[file] = sheet, self.names(sheet, self.label != "none")
             except BadFile as error:
                 raise FeatmillError(f"{file}: {error}.") from None
+        if self.drop:
+            sheet, named = each[files[0]]
+            dropped = self._columns_meant(Cells(files[:1], [sheet], [named]), self.drop, "--drop")
+            for _, named in each.values():
+                for name in dropped:
+                    named.pop(name, None)
+            if not named:
+                raise UsageError("--drop leaves no column.")
         unlabelled = []
         if files[1:] and (training := [f for f in files if split_of(f) == "training"]):
             sheet, named = each[training[0]]

@@ -50,13 +50,3 @@ class Decoder(Step):
         `as_decoded` is whether any featurizer takes them so, and not in a form of its own.
         """
         return []
-
-
-def check_is_data(head: bytes) -> None:
-    """Refuse what commonly stands in for a data file, given its first bytes."""
-    if not head:
-        raise BadFile("empty file")
-    if head.startswith(b"version https://git-lfs"):
-        raise BadFile("a Git LFS pointer, not the file itself; run `git lfs pull`")
-    if head.lstrip().lower().startswith((b"<!doctype html", b"<html")):
-        raise BadFile("a web page, not the file itself; download the raw file")

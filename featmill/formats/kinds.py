@@ -18,6 +18,7 @@ class Kind(NamedTuple):
 
 TEXT = Kind("", "text")
 _UNPACK = "unpack it"
+_AS_PARQUET = "save it as CSV or Parquet, as pandas can"
 _SIGNATURES = {
     rb"version https://git-lfs": Kind("", "a Git LFS pointer", "run `git lfs pull`"),
     rb"(?i:(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head))": Kind(
@@ -61,6 +62,13 @@ _SIGNATURES = {
     rb"|\x30\x26\xb2\x75|Creative Voice File\x1a|\x64\xa3[\x01-\x04]\0"
     rb"|PVF1\n|MATLAB 5.{20,30}libsndfile": Kind("audio", "a recording"),
     rb"PAR1\x15": Kind("table", "a Parquet table"),
+    rb"ARROW1\0|FEA1\0": Kind("table", "a Feather table", _AS_PARQUET),
+    rb"SQLite format 3\0": Kind("table", "an SQLite database", _AS_PARQUET),
+    rb"\x89HDF\r\n": Kind("table", "an HDF5 file", _AS_PARQUET),
+    rb"\$FL[23]@\(#\)|<stata_dta>|\0{12}\xc2\xea\x81\x60": Kind(
+        "table", "a file of SPSS, Stata or SAS", _AS_PARQUET
+    ),
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': Kind("table", "JSON", _AS_PARQUET),
     rb"\x93NUMPY": Kind("image", "a NumPy array"),
     rb"MATLAB [57]\.": Kind("image", "a MATLAB file"),
 }

@@ -27,13 +27,16 @@ def split_named(name: str) -> str | None:
 
 
 def splits_named(names: Iterable[Any]) -> dict[Any, str | None]:
-    """The same for names that come together: beside `test` alone, `eval` is for development."""
-    spelt = {name: split_named(str(name)) for name in dict.fromkeys(names)}
-    evaluating = [name for name in spelt if spelt[name] and "eval" in str(name).lower()]
-    others = {spelt[name] for name in spelt if name not in evaluating}
+    return together({name: split_named(str(name)) for name in dict.fromkeys(names)})
+
+
+def together(splits: dict[Any, str | None]) -> dict[Any, str | None]:
+    """Some names' splits, as they are meant side by side: `eval` beside `test` is development."""
+    evaluating = [n for n in splits if splits[n] == "testing" and "test" not in str(n).lower()]
+    others = {splits[name] for name in splits if name not in evaluating}
     if "testing" in others and "development" not in others:
-        spelt |= dict.fromkeys(evaluating, "development")
-    return spelt
+        return splits | dict.fromkeys(evaluating, "development")
+    return splits
 
 
 def split_of_list(file_name: str) -> str | None:

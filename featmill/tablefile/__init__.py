@@ -5,3 +5,4 @@ docs/tables.md describes the format.
 
 FORMAT = 2
 METADATA_KEY = "featmill"
+ATTRIBUTES_KEY = "PANDAS_ATTRS"  # which pandas keeps through edits, as a frame's `attrs`

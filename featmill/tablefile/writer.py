@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from featmill import atomic
 from featmill.arrow import Columns, from_numpy
 from featmill.frames import Frames, spans_of
-from featmill.tablefile import FORMAT, METADATA_KEY
+from featmill.tablefile import ATTRIBUTES_KEY, FORMAT, METADATA_KEY
 from featmill.tablefile.seal import BLANK, hash_at, seal
 
 # These grow with the rows or with a fitted matrix, and readers refuse a large footer.
@@ -51,6 +51,8 @@ def write_table(
         with _rows_written(sink, rows, columns_at, row_bytes) as writer:
             facts.update(info())
             footer = _appended(sink, facts, row_keys) | {"featmill_hash": BLANK}
+            attributes = json.dumps({METADATA_KEY: _for_edits(writer.schema.names, facts)})
+            writer.add_key_value_metadata({ATTRIBUTES_KEY: attributes})
             writer.add_key_value_metadata({METADATA_KEY: json.dumps(footer)})
         hashed = seal(file)
 
@@ -98,6 +100,16 @@ def _appended(sink: Any, info: Mapping[str, Any], row_keys: bytes | None) -> dic
         else:
             footer[key] = value
     return footer if row_keys is None else footer | {"row_keys": append(row_keys)}
+
+
+def _for_edits(names: list[str], info: Mapping[str, Any]) -> dict[str, Any]:
+    """What `featmill build csv` needs of a table that pandas has saved again."""
+    speaker = info.get("recipe", {}).get("speaker", "none")
+    return {
+        "fields": names[: names.index(info["features"][0])],
+        "speaker": [] if speaker == "none" else [speaker],
+        "groups": [name for name in info.get("groups", ()) if name not in (speaker, "fold")],
+    }
 
 
 def _as_arrow(columns: Columns) -> pa.Table:

@@ -1,6 +1,7 @@
 """Which column is which, what its values are, and which files belong together."""
 
 import gzip
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 import featmill
 from featmill import FeatmillError
 from tests.formats.workbooks import xlsx
-from tests.making import encoded, put, sound, spoken_digits
+from tests.making import class_folders, encoded, put, sound, spoken_digits
 
 
 def built(content, **options):
@@ -182,3 +183,37 @@ def test_fields_that_pandas_carries_along_are_not_features():
     frame.attrs = {"featmill": {"fields": ["width"]}}
     frame.to_parquet("edited.parquet")
     assert featmill.build("csv", "edited.parquet", split="none").features == ["x"]
+
+
+def test_drop_leaves_columns_out_as_if_they_were_not_there():
+    lines = [f"{n % 7 / 3},{n * n % 11},word{n},{n % 2}" for n in range(30)]
+    put("wide.csv", "\n".join(["x,Leak Y,note,label", *lines]))
+    put("narrow.csv", "\n".join(["x,label", *(re.sub(",.*,", ",", line) for line in lines)]))
+    dropped = featmill.build("csv", "wide.csv", drop="leak y,note").to_pandas()
+    assert dropped.drop(columns="id").equals(
+        featmill.build("csv", "narrow.csv").to_pandas().drop(columns="id")
+    )
+    with pytest.raises(featmill.UsageError, match="--drop: there is no field 'z'"):
+        featmill.build("csv", "wide.csv", drop="z")
+
+
+def test_one_hot_columns_are_unique_whatever_their_case():
+    put("t.csv", "c,label\n" + "Red,a\nred,b\n" * 9)
+    assert featmill.build("csv", "t.csv", columns="c", split="none").features == ["c_Red", "c_red_"]
+
+
+def test_eval_beside_train_and_test_is_for_development():
+    for number, name in enumerate(("eval", "test", "train")):
+        put(f"in/{name}.csv", f"x,label\n{number}.5,a\n")
+    assert list(featmill.build("csv", "in").column("split")) == [
+        "development",
+        "testing",
+        "training",
+    ]
+
+
+def test_edited_table_of_windows_keeps_its_recordings_together_and_its_times_as_fields():
+    table = featmill.build("audio", class_folders(), window=0.1, mfcc=3, scale="standard")
+    pd.read_parquet(table.path).query("start < 0.2").to_parquet("edited.parquet")
+    again = featmill.build("csv", "edited.parquet")
+    assert (again.features, again.info["groups"]) == (table.features, ["file"])

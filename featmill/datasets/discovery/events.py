@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 from unicodedata import normalize
@@ -181,7 +182,7 @@ def _from_table(
         is_label = name == "event_label" and "label" not in others
         fields["label" if is_label else "source_id" if name == "id" else name] = column
     del fields["source_id" if key == "id" else key]
-    places = [f"{file}, line {line}" for line in sheet.lines]
+    places = [f"{file}, {sheet.unit} {line}" for line in sheet.lines]
     if "split" in fields:
         fields["split"] = from_list(split_names(fields["split"].to_pylist(), places))
     texts = [cells.text(name).to_pylist() for name in (key, start, end)]
@@ -203,6 +204,8 @@ def _naming_column(catalog: Catalog, cells: Cells, names: list[str]) -> str:
         return called[0]
 
     def fit(name: str) -> int:
-        return sum(map(len, rows_of_files(catalog, name, cells.text(name).to_pylist())))
+        with suppress(FeatmillError):
+            return sum(map(len, rows_of_files(catalog, name, cells.text(name).to_pylist())))
+        return 0
 
     return max([name for name in names if name != "label"] or names, key=fit)

@@ -7,7 +7,7 @@ import posixpath
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from featmill.datasets.base import Dataset
@@ -15,11 +15,11 @@ from featmill.datasets.catalog import Catalog
 from featmill.datasets.discovery import layouts
 from featmill.datasets.discovery.layouts import Layout, Values
 from featmill.datasets.discovery.places import below, is_below, nothing_in, only
-from featmill.datasets.excluding import Excluding
+from featmill.datasets.excluding import Dropping, Excluding
 from featmill.errors import BadFile, Problem, UnreadableFiles, UsageError, itemised
 from featmill.formats.text import Encoding
 from featmill.messages import listed
-from featmill.options import absolute_paths, option, text
+from featmill.options import absolute_paths, field_named, option, text
 from featmill.splits.names import split_names, split_of_list
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class ClassFolders(Dataset, Excluding):
 
 
 @dataclass(frozen=True)
-class Folders(ClassFolders, Encoding):
+class Folders(ClassFolders, Encoding, Dropping):
     """Anyone's files. Subclass `Audio` or `Images` and write `fields` for a dataset of your own."""
 
     pattern: str | None = option(
@@ -112,12 +112,17 @@ class Folders(ClassFolders, Encoding):
         if self.meta:
             from featmill.datasets.discovery.joining import with_metadata
 
-            catalog = with_metadata(catalog, source, self.meta, self.join, self.encoding)
+            catalog = with_metadata(
+                catalog, source, self.meta, self.join, self.encoding, self.label
+            )
         if "split" not in catalog.fields and (lists := self._lists(source)):
             from featmill.datasets.discovery.lists import with_listed_splits
 
             catalog = with_listed_splits(catalog, source, lists)
-        return catalog
+        dropped = {field_named(name, catalog.fields, "--drop") for name in self.drop}
+        return replace(
+            catalog, fields={n: c for n, c in catalog.fields.items() if n not in dropped}
+        )
 
     def recipe(self) -> dict[str, Any]:
         return super().recipe() | {"meta": list(map(os.path.basename, self.meta))}

@@ -24,7 +24,7 @@ from featmill.formats.tables.sheet import Sheet
 from featmill.messages import listed
 from featmill.options import field_named, plain_name
 from featmill.sources.source import Source
-from featmill.splits.names import split_names, split_of_list
+from featmill.splits.names import split_names, split_of_list, together
 from featmill.splits.speakers import speaker_fields
 
 
@@ -77,7 +77,7 @@ def with_metadata(
         tables.append(table)
         notes += [*sheet.notes(file), *([] if key else [f"{file} is joined by {table.key}."])]
     if len({split_of_list(table.file) for table in tables} - {None}) > 1:
-        tables = list(map(with_split_of_name, tables))
+        tables = with_splits_of_names(tables)
     fields, files = merged(tables, catalog), " or ".join(table.file for table in tables)
     absent = np.flatnonzero(~np.any([table.found for table in tables], axis=0))
     gaps = [Problem(name, f"not in {files}") for name in take(catalog.ids, absent).to_pylist()]
@@ -98,10 +98,17 @@ def joined(catalog: Catalog, file: str, sheet: Sheet, join: str | None) -> Joine
     """None if the sheet is about none of the files."""
     cells, ids = Cells([file], [sheet]), catalog.ids.to_pylist()
     keys = [field_named(join, cells.names, "--join")] if join else cells.names
-    matches = {key: rows_of_files(catalog, key, cells.text(key).to_pylist()) for key in keys}
+    matches, doubts = {}, []
+    for key in keys:
+        try:
+            matches[key] = rows_of_files(catalog, key, cells.text(key).to_pylist())
+        except FeatmillError as doubt:  # as for an age of 3 beside a/3.wav and b/3.wav
+            matches[key], doubts = [[] for _ in ids], [*doubts, doubt]
     # Among columns that fit as many files, whole names count for more than stems or numbers.
     fits = {k: (sum(map(bool, matches[k])), cells.numbers(k).wrong.any()) for k in keys}
     key, *rivals = [name for name in keys if fits[name] == max(fits.values())]
+    if doubts and 2 * fits[key][0] < min(len(ids), len(sheet.lines)):
+        raise doubts[0]
     if not any(matches[key]):
         return None
     if any(matches[rival] != matches[key] for rival in rivals):
@@ -146,11 +153,14 @@ def _check_has_header(catalog: Catalog, file: str, title: str, found: np.ndarray
         )
 
 
-def with_split_of_name(table: Joined) -> Joined:
+def with_splits_of_names(tables: list[Joined]) -> list[Joined]:
     """The files of `train.csv` are for training, unless it has a column that says otherwise."""
-    split = split_of_list(table.file)
-    column = from_list([split if found else None for found in table.found.tolist()])
-    return table._replace(fields={"split": column} | table.fields) if split else table
+    splits, named = together({table.file: split_of_list(table.file) for table in tables}), []
+    for table in tables:
+        split = splits[table.file]
+        column = from_list([split if found else None for found in table.found.tolist()])
+        named.append(table._replace(fields={"split": column} | table.fields) if split else table)
+    return named
 
 
 def merged(tables: Sequence[Joined], catalog: Catalog) -> Fields:

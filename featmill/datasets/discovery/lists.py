@@ -13,7 +13,7 @@ from featmill.datasets.discovery.joining import (
     joined,
     merged,
     rows_of_files,
-    with_split_of_name,
+    with_splits_of_names,
 )
 from featmill.errors import BadFile, FeatmillError
 from featmill.formats.tables.delimited import read_sheet
@@ -31,7 +31,7 @@ def with_listed_splits(catalog: Catalog, source: Source, paths: list[str]) -> Ca
         sets.setdefault((path.count("/"), folder, suffix), []).append(path)
     unlabelled = replace(catalog, fields={})  # lists name files, and never a field's values
     for _, own in sorted(sets.items()):
-        tables = [with_split_of_name(t) for path in own if (t := _read(unlabelled, source, path))]
+        tables = with_splits_of_names([t for path in own if (t := _read(unlabelled, source, path))])
         splits = {split_of_list(table.file) for table in tables}
         if not splits - {"training"}:
             continue

@@ -8,7 +8,7 @@ from pathlib import Path
 from featmill.errors import FeatmillError
 from featmill.messages import listed
 from featmill.sources.source import Source
-from featmill.splits.names import split_named
+from featmill.splits.names import split_named, together
 from featmill.tablefile.seal import hash_at
 
 _SUFFIX = re.compile(r"(?i)\.(txt|[ct]sv|arff|xls[xmb]?|ods|parquet|pq)(\.(gz|bz2|xz|zst))?$")
@@ -26,6 +26,10 @@ def format_of(name: str) -> str:
 def split_of(name: str) -> str | None:
     """The split in a name such as `train.csv` or `digits_test.parquet`."""
     return _parts(name)[1] if format_of(name) else None
+
+
+def splits_of(names: list[str]) -> dict[str, str | None]:
+    return together({name: split_of(name) for name in names})
 
 
 def table_files(
@@ -93,7 +97,8 @@ def _preferring(sets: Sets, is_preferred: Callable[[str], object]) -> Sets:
 
 def _check_each_split_once(paths: list[str]) -> None:
     first: dict[str | None, str] = {}
+    splits = splits_of(list(map(posixpath.basename, paths)))
     for path in paths:
-        other = first.setdefault(split_of(posixpath.basename(path)), path)
+        other = first.setdefault(splits[posixpath.basename(path)], path)
         if len({_SHARD.sub("", posixpath.basename(each)) for each in (other, path)}) > 1:
             raise FeatmillError(f"{other} and {path} name the same split. Keep one of them.")

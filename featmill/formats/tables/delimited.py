@@ -49,7 +49,7 @@ def read_sheet(
 def _in_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
     head, remarks = data[:HEAD_BYTES], []
     kind = kind_of(head)
-    # Text may begin with the letters of a signature, as a column named `caffeine` does.
+    # Text may begin with the letters of a signature, as a column named `P1` does.
     if b"\0" in head or (kind and kind.family in ("", "table")):
         check_kind(head, "table")
     if not encoding and b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff")):

@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featmill.arrow import to_numpy
+from featmill.arrow import own_buffer, to_numpy
+from featmill.tablefile import ATTRIBUTES_KEY, METADATA_KEY
 
 _FEATURE = re.compile(r"(mfcc|librosa|brightness)_.+|(pixel|pc)_\d+")
 _ID = r":\d+$|\.\w{2,5}$"
@@ -25,14 +27,36 @@ def was_built(columns: Sequence[tuple[str, pa.Array]]) -> bool:
     return _mostly(first[0][1], _ID) and _mostly(first[1][1], _SPLIT)
 
 
+def said_of_itself(metadata: Mapping[bytes, bytes]) -> dict[str, list[str]]:
+    """The names of its `fields`, its `groups` and its `speaker`, or nothing."""
+    with suppress(LookupError, TypeError, ValueError):
+        said = json.loads(metadata[ATTRIBUTES_KEY.encode()])[METADATA_KEY]
+        return {key: list(map(str, said[key])) for key in ("fields", "groups", "speaker")}
+    return {}
+
+
+def grouping_of(content: Any) -> dict[str, list[str]]:
+    """The same from a Parquet file's footer, for the columns that it still has."""
+    import pyarrow.parquet as pq
+
+    size = int.from_bytes(content[-8:-4], "little") + 8
+    if ATTRIBUTES_KEY.encode() not in (footer := content[-size:]):
+        return {}
+    try:
+        schema = pq.read_schema(pa.BufferReader(own_buffer(b"PAR1" + footer)))
+    except (pa.ArrowException, OSError, ValueError):
+        return {}
+    said = said_of_itself(schema.metadata or {})
+    return {key: [name for name in names if name in schema.names] for key, names in said.items()}
+
+
 def descriptive_columns(
     columns: Sequence[tuple[str, pa.Array]], metadata: Mapping[bytes, bytes]
 ) -> list[int] | None:
     """Their places, or None if it never was one of featmill's tables, or nothing shows them."""
     names = [name for name, _ in columns]
-    with suppress(LookupError, TypeError, ValueError):  # pandas carries its attrs through edits
-        fields = set(json.loads(metadata[b"PANDAS_ATTRS"])["featmill"]["fields"])
-        return [place for place, name in enumerate(names) if name in fields]
+    if said := said_of_itself(metadata):
+        return [place for place, name in enumerate(names) if name in said["fields"]]
     if not was_built(columns):
         return None
     start = names.index("id")
