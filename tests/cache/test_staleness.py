@@ -193,7 +193,7 @@ def test_changed_code_or_library_recomputes_only_what_it_decides(corpus):
     edit("featurizers/pooling_kernel", "# in log energy", "# a reworded comment")
     edit("featurizers/pooling", "How frames become one row;", "Reworded help.")
     edit("featurizers/mfcc", "Every coefficient is", "A reworded docstring: each one is")
-    edit("formats/base", '"empty file"', '"a reworded error"')
+    edit("formats/kinds", '"empty file"', '"a reworded error"')
     edit("formats/audio/wav", "the header promises {size:,}", "a reworded {sized(size)}")
     edit(
         "formats/audio/wav", "import BadFile", "import BadFile\nfrom featmill.messages import sized"

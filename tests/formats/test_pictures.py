@@ -117,7 +117,7 @@ def test_postscript_is_never_given_to_pillow(monkeypatch):
     ("data", "cause"),
     [
         (bytes(500), "^not a picture"),
-        (b'{"error": "no such key", "code": 404}', "^not a picture but text"),
+        (b'{"error": "no such key", "code": 404}', "^not a picture but JSON"),
         (b"404\n", "^not a picture but text"),
         (tiff(GREY, {50706: 1}), "camera's raw"),
         (tiff(GREY, {254: 1, 330: 8}), "camera's raw"),

@@ -140,6 +140,7 @@ def test_copy_runs_where_the_users_files_are_not():
     worker = """if True:
         import pickle, types, numpy as np
         clip = types.SimpleNamespace(rate=1, signal=lambda: np.ones(1))
+        clip.parts = lambda: [clip]
         print(pickle.load(open("sent", "rb")).compute([clip])[0].block["x"])
     """
     assert python("-c", worker, cwd="worker").stdout == "[6.]\n"

@@ -98,7 +98,7 @@ def joined(catalog: Catalog, file: str, sheet: Sheet, join: str | None) -> Joine
     """None if the sheet is about none of the files."""
     cells, ids = Cells([file], [sheet]), catalog.ids.to_pylist()
     keys = [field_named(join, cells.names, "--join")] if join else cells.names
-    matches, doubts = {}, []
+    matches, doubts = {}, list[FeatmillError]()
     for key in keys:
         try:
             matches[key] = rows_of_files(catalog, key, cells.text(key).to_pylist())

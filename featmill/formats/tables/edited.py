@@ -29,9 +29,9 @@ def was_built(columns: Sequence[tuple[str, pa.Array]]) -> bool:
 
 def said_of_itself(metadata: Mapping[bytes, bytes]) -> dict[str, list[str]]:
     """The names of its `fields`, its `groups` and its `speaker`, or nothing."""
-    with suppress(LookupError, TypeError, ValueError):
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
         said = json.loads(metadata[ATTRIBUTES_KEY.encode()])[METADATA_KEY]
-        return {key: list(map(str, said[key])) for key in ("fields", "groups", "speaker")}
+        return {key: list(map(str, said.get(key, ()))) for key in ("fields", "groups", "speaker")}
     return {}
 
 
