@@ -1,8 +1,9 @@
 """Writing files so that a reader sees the old one or the new one, and knows a damaged one."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -12,6 +13,7 @@ from featmill.errors import FeatmillError, cause
 
 PARTIAL = ".featmill-partial"  # the suffix of a file that is still being written
 _ATTEMPTS = 5
+_SYNC_SECONDS = 0.1
 
 Fill = Callable[[IO[bytes]], object]
 
@@ -52,7 +54,8 @@ def _write(path: Path, fill: Fill, durable: bool, unless: Callable[[], bool]) ->
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with open(partial, "x+b", buffering=1 << 18) as file:
-            fill(file)
+            with _syncing(file) if durable else nullcontext():
+                fill(file)
             if unless():
                 return
             if durable:
@@ -62,6 +65,31 @@ def _write(path: Path, fill: Fill, durable: bool, unless: Callable[[], bool]) ->
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+@contextmanager
+def _syncing(file: IO[bytes]) -> Iterator[None]:
+    """Let the disk take a large file while the rest of it is being made."""
+    done, faults = threading.Event(), []
+
+    def sync() -> None:
+        try:
+            while not done.wait(_SYNC_SECONDS):
+                os.fsync(file.fileno())
+        except OSError as error:  # the system reports a failed write only once
+            faults.append(error)
+
+    thread = threading.Thread(target=sync, daemon=True)
+    with suppress(RuntimeError):  # none can start while Python is exiting
+        thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        if thread.ident:
+            thread.join()
+    if faults:
+        raise faults[0]
 
 
 def write_sealed(path: Path, data: bytes | memoryview) -> None:

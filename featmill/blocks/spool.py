@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 import weakref
 from bisect import bisect_right
 from contextlib import suppress
@@ -35,6 +36,7 @@ class Spool:
         self._bounds = [0]  # of the pieces, each with a gap after it, so that no run spans two
         self._room = MEMORY_BYTES if memory is None else memory
         self._folder = folder
+        self._reading = threading.Lock()
         self._file: IO[bytes] | None = None
 
     @property
@@ -136,8 +138,9 @@ class Spool:
         if number < len(self._pieces):
             return memoryview(self._pieces[number])[offset : offset + end - start]
         assert self._file
-        self._file.seek(offset)
-        return self._file.read(end - start)
+        with self._reading:
+            self._file.seek(offset)
+            return self._file.read(end - start)
 
 
 def _discard(file: IO[bytes]) -> None:

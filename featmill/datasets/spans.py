@@ -47,7 +47,7 @@ def rows_of_spans(catalog: Catalog, hashes: np.ndarray, parts: Blocks) -> Rows:
                 if not fits
             ]
             kept[start:end] = np.append(inside, False)[cuts[start:end, SPAN]]
-            events[start:end] = np.array([span.row for span in spans])[cuts[start:end, SPAN]]
+            events[start:end] = np.array([*(span.row for span in spans), 0])[cuts[start:end, SPAN]]
         fields |= {name: take(column, events) for name, column in catalog.part_fields.items()}
     times = [from_numpy(cuts[:, each] / cuts[:, RATE]) for each in (START, END)]
     ours = dict(zip(SPAN_FIELDS, [take(catalog.ids, rows.files), *times], strict=True))

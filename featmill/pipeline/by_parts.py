@@ -55,6 +55,8 @@ def _groups(
 
 
 def _joined(step: Step, results: list[Any]) -> Result:
+    if len(results) == 1:
+        return results[0]
     why = next((each.reason for each in results if type(each) is Uncached), "")
     rows: Any = [each.block if type(each) is Uncached else each for each in results]
     first, *others = [RowType(*each) for each in {(r.dtype, r.shape[1:]): 0 for r in rows}]

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from featmill import atomic
 from featmill.arrow import Columns, from_numpy
 from featmill.frames import Frames, spans_of
+from featmill.parallel import in_order
 from featmill.tablefile import ATTRIBUTES_KEY, FORMAT, METADATA_KEY
 from featmill.tablefile.seal import BLANK, hash_at, seal
 
@@ -72,15 +73,18 @@ def _rows_written(
         spans = list(spans_of(row_bytes, _FRAMES_GROUP_BYTES))
         sample = columns_at(spans[0])
     first = _as_arrow(sample)
+
+    def group_at(span: slice) -> pa.Table:
+        return first[span] if span.stop <= len(first) else _as_arrow(columns_at(span))
+
     # Only Arrow's own schema says that the frames have one size.
     settings: dict[str, Any] = {"write_statistics": False, "store_schema": row_bytes is not None}
     if row_bytes is not None:
         settings["write_batch_size"] = 1 << 16
     with pq.ParquetWriter(sink, first.schema, **settings, **_encodings(sample)) as writer:
-        for span in spans:
-            writer.write_table(
-                first[span] if span.stop <= len(first) else _as_arrow(columns_at(span))
-            )
+        jobs = 1 if row_bytes is None else 2  # encoding frames is slow, so the next are fetched
+        for group in in_order(group_at, spans, jobs):
+            writer.write_table(group)
         yield writer
 
 

@@ -5,7 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,17 +14,9 @@ from featmill.errors import BadFile
 from featmill.formats.audio.recording import Recording
 from featmill.formats.audio.signals import Signal
 
-NO_SPAN = -1
-
-
-class Cut(NamedTuple):
-    """In samples of the recording."""
-
-    start: int
-    end: int
-    span: int
-    sounds_until: int  # zeros follow
-    may_be_short: bool  # whether it is kept if the recording ends inside it
+# In samples: its start and its end; its span; where zeros follow its sound; and whether it is kept
+# if the recording ends inside it.
+Cut = tuple[int, int, int, int, bool]
 
 
 class Part(Signal):
@@ -44,7 +36,8 @@ class Part(Signal):
             raise BadFile(
                 f"the span is past the limit of {most_seconds // 60} minutes; add --window"
             )
-        size = self.block_samples
+        if len(self.samples) <= (size := self.block_samples):
+            return iter([self.samples])
         return (self.samples[at : at + size] for at in range(0, len(self.samples), size))
 
 
@@ -76,29 +69,28 @@ class CutRecording(Recording):
         """In the order of their starts. Only the samples from the latest start on are held."""
         blocks, made = self.own_blocks(limits.RECORDING_SECONDS), []
         held, offset = (latest := next(blocks)), 0
-        seconds = None if self._pads_spans else self._duration
-        for cut in self._wanted():
-            pieces, reached = [held[cut.start - offset :]], offset + len(held)
-            while reached < min(cut.end, cut.sounds_until):
-                if (block := next(blocks, None)) is None:
-                    break
-                latest = block
-                pieces = [*filter(len, pieces), block[max(cut.start - reached, 0) :]]
-                reached += len(block)
-            held = np.concatenate(pieces) if pieces[1:] else pieces[0]
-            offset = reached - len(held)
-            samples = held[: max(min(cut.end, cut.sounds_until) - cut.start, 0)]
-            if self._pads_spans:
-                samples = np.pad(samples, (0, cut.end - cut.start - len(samples)))
+        seconds = None if (pads := self._pads_spans) else self._duration
+        for start, end, span, sounds_until, may_be_short in self._wanted():
+            reached = offset + len(held)
+            if reached < sounds_until:
+                pieces = [held[start - offset :]]
+                while reached < sounds_until and (block := next(blocks, None)) is not None:
+                    pieces = [*filter(len, pieces), (latest := block)[max(start - reached, 0) :]]
+                    reached += len(block)
+                held = np.concatenate(pieces) if pieces[1:] else pieces[0]
+                offset = reached - len(held)
+            samples = held[start - offset : max(sounds_until - offset, 0)]
+            if pads:
+                samples = np.pad(samples, (0, end - start - len(samples)))
             elif not len(samples):
                 break
-            elif len(samples) < cut.end - cut.start and not cut.may_be_short:
+            elif len(samples) < end - start and not may_be_short:
                 continue
-            made.append((cut.start, cut.start + len(samples), cut.span))
-            yield Part(samples, cut.start, self, seconds)
+            made.append((start, start + len(samples), span))
+            yield Part(samples, start, self, seconds)
         deque(blocks, 0)
         if not made:  # every span lies outside it, which takes a row to report
-            made.append((0, 0, NO_SPAN))
+            made.append((0, 0, len(self._spans)))
             yield Part(latest[-self.own_rate :], 0, self, self._duration)
         self._cuts[:] = made
 
@@ -108,9 +100,11 @@ class CutRecording(Recording):
         return bool(self._duration and self._window and self._duration > self._window)
 
     def _wanted(self) -> Iterator[Cut]:
+        if not self._spans:
+            return self._cuts_of(0, 0, sys.maxsize)
         rate = self.own_rate
         spans = [(round(start * rate), round(end * rate)) for start, end in self._spans]
-        spans = [(start, max(end, start + 1)) for start, end in spans] or [(0, sys.maxsize)]
+        spans = [(start, max(end, start + 1)) for start, end in spans]
         return heapq.merge(*(self._cuts_of(number, *span) for number, span in enumerate(spans)))
 
     def _cuts_of(self, span: int, start: int, sounds_until: int) -> Iterator[Cut]:
@@ -118,8 +112,9 @@ class CutRecording(Recording):
         if self._duration and self._pads_spans:
             end = start + round(self._duration * rate)
         size = max(round(self._window * rate), 1) if self._window else end - start
-        yield Cut(start, min(start + size, end), span, sounds_until, True)
-        for number in count(1) if self._hop else ():
-            if (first := start + round(number * (self._hop or 0) * rate)) + size > end:
-                return
-            yield Cut(first, first + size, span, sounds_until, False)
+        yield start, (last := min(start + size, end)), span, min(last, sounds_until), True
+        if hop := (self._hop or 0) * rate:
+            for number in count(1):
+                if (last := (first := start + round(number * hop)) + size) > end:
+                    return
+                yield first, last, span, min(last, sounds_until), False

@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from featmill import limits
@@ -17,7 +17,6 @@ from featmill.messages import counted, listed
 from featmill.options import option, real, whole
 
 if TYPE_CHECKING:
-    import numpy as np
     import pyarrow as pa
 
     from featmill.blocks.packed import Blocks
@@ -83,34 +82,26 @@ class AudioDecoder(Decoder, Cutting, Sampling):
         return bool(self.window or self.has_spans)
 
     def __call__(self, content: Any, hint: str) -> Recording:
-        if not self.cuts:
-            return self._open(content, self.sample_rate, self.duration)
-        from featmill.formats.audio.cutting import CutRecording
-
-        spans, hop = json.loads(hint or "[]"), self.hop or self.window
-        return CutRecording(content, self.sample_rate, spans, self.window, hop, self.duration)
+        return self._open(content, spans=json.loads(hint)) if hint else self._open(content)
 
     def compute(self, items: Sequence[Any]) -> list[Result]:
         import numpy as np
 
-        if self.cuts:
-            return super().compute(items)
-        rows, faults = [], {}
-        for place, recording in enumerate(items):
+        rows: list[tuple[int, ...]] = []
+        found: list[Any] = []
+        is_cut = self.cuts
+        for recording in items:
             try:
-                rows.append((recording.measured()[0], recording.own_rate))
+                cuts = recording.cuts() if is_cut else ((),)
+                facts = recording.measured()
             except BadFile as error:
-                rows.append((0, 0))
-                faults[place] = error
-        return [faults.get(n, row) for n, row in enumerate(np.array(rows, np.uint64)[:, None])]
-
-    def block(self, item: Any) -> np.ndarray:
-        import numpy as np
-
-        cuts = np.array(item.cuts(), np.int64).view(np.uint64)
-        hashed, length = item.measured()
-        facts = np.array([hashed, item.own_rate, length], np.uint64)
-        return np.hstack([np.tile(facts, (len(cuts), 1)), cuts])
+                found.append(error)
+                continue
+            found.append(slice(len(rows), len(rows) + len(cuts)))
+            for cut in cuts:
+                rows.append((*facts, *cut) if cut else facts[:LENGTH])
+        table = np.array(rows, np.uint64)
+        return [table[each] if type(each) is slice else each for each in found]
 
     def notes(self, parts: Blocks, ids: pa.Array, as_decoded: bool) -> list[str]:
         import numpy as np
@@ -130,6 +121,11 @@ class AudioDecoder(Decoder, Cutting, Sampling):
 
     @cached_property
     def _open(self) -> Callable[..., Recording]:
+        from featmill.formats.audio.cutting import CutRecording
         from featmill.formats.audio.recording import Recording
 
-        return Recording
+        rate, window, duration = self.sample_rate, self.window, self.duration
+        if not self.cuts:
+            return partial(Recording, rate=rate, seconds=duration)
+        hop = self.hop or window
+        return partial(CutRecording, rate=rate, spans=(), window=window, hop=hop, duration=duration)

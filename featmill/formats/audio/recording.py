@@ -25,13 +25,13 @@ class Recording(Signal):
         self._audio = audio = open_audio(content)
         self.own_rate, self._length = audio.rate, audio.length
         self.rate, self.seconds = rate or audio.rate, seconds
-        self._measured: list[tuple[int, int]] = []  # shared with its copies at other rates
+        self._measured: list[tuple[int, int, int]] = []  # shared with its copies at other rates
         if not 100 <= self.own_rate <= limits.SAMPLE_RATE:
             raise BadFile(f"its sample rate, {self.own_rate:,} Hz, is outside the limits")
         self._check_length(self._length, limits.RECORDING_SECONDS)
 
-    def measured(self) -> tuple[int, int]:
-        """The hash of every channel's samples, and their count. Any pass over them finds both."""
+    def measured(self) -> tuple[int, int, int]:
+        """The hash of every channel's samples, their rate and their count. Any pass finds them."""
         if not self._measured:
             deque(self.own_blocks(limits.RECORDING_SECONDS), 0)
         return self._measured[0]
@@ -61,7 +61,7 @@ class Recording(Signal):
                 "its channels cancel, so that their mix is almost silent; keep one of them, as "
                 "`ffmpeg -i IN -af 'pan=mono|c0=c0' OUT` does"
             )
-        self._measured.append((samples.result(), found))
+        self._measured.append((samples.result(), self.own_rate, found))
 
     def _check_length(self, length: int, most_seconds: int) -> None:
         if length > most_seconds * self.own_rate:
