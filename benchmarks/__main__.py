@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 
 import featmill
-from benchmarks import algorithms, analyses, breadth, headline, memory
+from benchmarks import algorithms, analyses, breadth, frames, headline, memory
 from featmill.kernels.machine import processor
 from featmill.parallel import cores
 
-PARTS = ("headline", "breadth", "algorithms", "analyses", "ten-times", "memory")
+PARTS = ("headline", "breadth", "frames", "algorithms", "analyses", "ten-times", "memory")
 
 
 def main() -> None:
@@ -32,6 +32,7 @@ def main() -> None:
         runs = {
             "headline": lambda: headline.main(work, given.corpus, given.slow_peers),
             "breadth": lambda: breadth.main(work, given.only),
+            "frames": lambda: frames.main(work),
             "algorithms": algorithms.main,
             "analyses": analyses.main,
             "ten-times": lambda: headline.ten_times(work),

@@ -38,6 +38,7 @@ def recordings(
     rate: int = 48_000,
     channels: int = 1,
     suffix: str = "wav",
+    spread: float = 0.3,
 ) -> None:
     """AudioMNIST's layout: speech over faint noise, so that no two files are equal."""
     random = np.random.default_rng(0)
@@ -48,7 +49,7 @@ def recordings(
     speakers = min(count, max(count // 500, 6))
     for number in range(count):
         take, speaker = divmod(number, speakers)
-        length = int(random.uniform(0.7, 1.3) * seconds * rate)
+        length = int(random.uniform(1 - spread, 1 + spread) * seconds * rate)
         clip = noise[number : number + length] + np.resize(words[number % len(words)], (length, 1))
         path = (
             folder / f"{speaker + 1:02d}" / f"{take % 10}_{speaker + 1:02d}_{take // 10}.{suffix}"

@@ -144,6 +144,28 @@ def native(source: str, out: str) -> None:
     _save(out, matrix, id=files)
 
 
+def logmel_native(source: str, out: str) -> None:
+    """auvux-dsp's mel spectrogram of each 16 kHz clip, on a thread per core, saved as one array."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    import numpy as np
+    import soundfile
+    from auvux import dsp
+
+    dsp.set_num_threads(1)
+    transform = dsp.MelSpectrogram(sr=16_000, n_mels=64, n_fft=512, win_length=400, hop_length=160)
+
+    def of_some(files: list[str]) -> list[Any]:
+        signals = (soundfile.read(file, dtype="float32")[0] for file in files)
+        return [np.log(transform(signal).T + 1e-10) for signal in signals]
+
+    files = _recordings(source)
+    with ThreadPoolExecutor(os.cpu_count()) as executor:
+        found = executor.map(of_some, (files[at : at + 8] for at in range(0, len(files), 8)))
+        rows = [row for some in found for row in some]
+    np.savez(out, frames=np.concatenate(rows), lengths=list(map(len, rows)))
+
+
 def digit_files(source: str, out: str, brightness: bool = False) -> None:
     import numpy as np
 

@@ -7,13 +7,14 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from itertools import filterfalse
 from pathlib import Path
 
 import pytest
 
 from benchmarks import inputs
 from featmill.datasets.audio_mnist import DEMO
-from tests.making import COMMAND, ROOT, put
+from tests.making import COMMAND, ROOT, class_folders, encoded, put, sound
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEED_REAL_DATA = {"analyses.md", "datasets.md", "recipes.md"}
@@ -23,8 +24,28 @@ def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
+def long_recordings():
+    class_folders("data/genres", ["blues", "jazz"], samples=7 * 8000, rate=8000)
+    for number, name in enumerate([*(f"field/{n}" for n in range(5)), "tonight"]):
+        put(f"data/{name}.wav", encoded(sound(number, 6 * 8000), 8000))
+        put(f"data/{name}.txt", "0.5\t3\tfrog\n3.2\t5.9\twind\n")
+
+
+def needs_torch(block):
+    return "import torch" in block[1]
+
+
+def test_network_of_the_recipes_learns(capsys):
+    pytest.importorskip("torch").manual_seed(0)
+    zipfile.ZipFile(DEMO).extractall("data/audio-mnist")
+    ((_, code),) = filter(needs_torch, blocks(ROOT / "docs/recipes.md"))
+    exec(code, {})
+    assert float(capsys.readouterr().out.split()[-1]) > 0.5
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
 def test_examples_run(page, request):
+    long_recordings()
     zipfile.ZipFile(DEMO).extractall("data/audio-mnist")
     inputs.digit_folders(Path("data/mnist1100"), 140, "txt")
     if page.name in NEED_REAL_DATA:
@@ -40,7 +61,7 @@ def test_examples_run(page, request):
         code
         if language == "python"
         else f"__import__('subprocess').run(['sh', '-ec', {code!r}], check=True)"
-        for language, code in blocks(page)
+        for language, code in filterfalse(needs_torch, blocks(page))
     )
     environment = os.environ | {
         "PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}",

@@ -80,7 +80,7 @@ def _rows_written(
     # Only Arrow's own schema says that the frames have one size.
     settings: dict[str, Any] = {"write_statistics": False, "store_schema": row_bytes is not None}
     if row_bytes is not None:
-        settings["write_batch_size"] = 1 << 16
+        settings |= {"write_batch_size": 1 << 15, "data_page_size": 1 << 18}  # the quickest
     with pq.ParquetWriter(sink, first.schema, **settings, **_encodings(sample)) as writer:
         jobs = 1 if row_bytes is None else 2  # encoding frames is slow, so the next are fetched
         for group in in_order(group_at, spans, jobs):

@@ -76,7 +76,9 @@ def test_parts_are_the_slices_whatever_the_blocks(monkeypatch, length, window, h
         whole = [(at, at + window) for at in range(start, end - window + 1, hop)] if window else []
         expected += whole or [(start, end)]
     in_seconds = window and window / 1000, window and hop / 1000
-    cut = CutRecording(encoded(samples, 1000), None, np.divide(spans, 1000).tolist(), *in_seconds, None)
+    cut = CutRecording(
+        encoded(samples, 1000), None, np.divide(spans, 1000).tolist(), *in_seconds, None
+    )
     found = [np.concatenate(list(part.blocks())).tolist() for part in cut.parts()]
     assert found == [samples[start:end].tolist() for start, end in sorted(expected)]
     assert [each[:2] for each in cut.cuts()] == sorted(expected)
