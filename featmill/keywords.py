@@ -75,6 +75,11 @@ class RecipeKeywords(DatasetKeywords, total=False):
     deltas: bool | None
     logmel: int | None
     librosa: Names | None
+    embed: PathLike | None
+    revision: str | None
+    layer: int | None
+    context: int | None
+    device: str | None
     brightness: bool | None
     pixels: bool | None
     featurizer: Function | Sequence[Function] | None

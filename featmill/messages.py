@@ -21,6 +21,10 @@ def quietly(quiet: bool = True) -> Iterator[None]:
         _quiet.reset(token)
 
 
+def is_quiet() -> bool:
+    return _quiet.get()
+
+
 def say(message: str) -> None:
     if not _quiet.get():
         print(printable(message), file=sys.stderr, flush=True)

@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -28,6 +28,7 @@ _LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 _THREAD_COUNTS = [*(f"{name}_NUM_THREADS" for name in _LIBRARIES), "VECLIB_MAXIMUM_THREADS"]
 
 OUR_PROCESS = threading.Event()  # set in the command line and in workers, which have no host
+_spare_jobs: ContextVar[int | None] = ContextVar("spare jobs", default=1)
 _function_of_worker: list[Callable[[Any], Any]] = []
 
 
@@ -54,11 +55,21 @@ def as_finished(
     processes: bool = False,
 ) -> Iterator[Result]:
     """`function` of each task, in any order. Threads suit kernels, which release the GIL."""
+    if len(tasks) == 1 and not processes:
+        context = copy_context()
+        context.run(_spare_jobs.set, jobs)
+        yield context.run(function, tasks[0])
+        return
     jobs = (jobs or cores()) if len(tasks) > 1 else 1
     if processes and jobs > 1:
         yield from _in_processes(function, tasks, min(jobs, len(tasks)))
     else:
         yield from _on_threads(function, tasks, jobs, ordered=False)
+
+
+def spare_jobs() -> int | None:
+    """What a task may pass to `in_order`: all the jobs if it is the only one, and otherwise 1."""
+    return _spare_jobs.get()
 
 
 def in_order(

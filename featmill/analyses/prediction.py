@@ -22,7 +22,7 @@ from featmill.frames import EQUAL_LENGTHS, side_by_side
 from featmill.keywords import New, PathLike, PredictKeywords, public
 from featmill.messages import counted, listed
 from featmill.options import options_of
-from featmill.pipeline.new_files import featurize, listed_inputs
+from featmill.pipeline.new_files import listed_inputs
 from featmill.sources.signals import is_signal
 from featmill.table.arrays import row_shape
 
@@ -54,12 +54,13 @@ def predict(
     other = Search if settings.model == "nb" else Nb
     refuse(options, options_of(other), f"to --model {settings.model}")
     files = listed_inputs(paths)
-    featurizer = choosing.get("featurizer") if is_name(table) else choosing.pop("featurizer", None)
+    again = choosing.get if is_name(table) else lambda name: choosing.pop(name, None)
+    featurizer, embed = again("featurizer"), again("embed")
     subject = opened(table, cache_dir, choosing)
     subject.require_labels("nb" if settings.model == "nb" else "predict")
     report = Report("predict", "Predictions", [subject], output, force)
     report.files_read += [Path(file).expanduser() for file in files if not is_signal(file)]
-    new, features = featurize(subject.table.file.info, files, featurizer)
+    new, features = subject.table.new_rows(files, featurizer, embed, cache_dir)
     if not (names := new.ids.to_pylist()):
         raise FeatmillError("The files hold no rows to label.")
     rows = _matrix(subject, names, features)

@@ -44,6 +44,7 @@ class Step:
     name: ClassVar[str]
     libraries: ClassVar[tuple[str, ...]] = ("numpy",)  # those that decide its numbers
     holds_gil: ClassVar[bool] = False  # whether it needs processes to use several cores
+    wants_threads: ClassVar[bool] = False  # even where the decoder alone would take processes
     batch_files: ClassVar[int] = 250  # the most that one task takes
 
     why_uncached = "its code is not featmill's, so a change to it would go unseen."
@@ -66,6 +67,10 @@ class Step:
     def for_workers(self) -> Step:
         """What another process runs in its place. It may raise StaysHere, now or there."""
         return self
+
+    def decoding(self, decoder: Any) -> Any:
+        """The decoder without the settings that it overrides, which are then not in its key."""
+        return decoder
 
     def block(self, item: Any) -> np.ndarray:
         """One decoded file's rows."""

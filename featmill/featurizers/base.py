@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from featmill.blocks.step import Step
 from featmill.options import values_of
@@ -23,10 +23,19 @@ class Featurizer(Step):
 
     title = ""  # not a field: only a user's function has one
 
-    @property
-    def takes_as_decoded(self) -> bool:
-        """Whether it takes the build's sample rate or colours, and not its own."""
-        return True
+    def settled(self) -> Self:
+        """With whatever it must look up, such as a model, found."""
+        return self
+
+    def recipe(self) -> dict[str, Any]:
+        return values_of(self)
+
+    def usual(self) -> dict[str, Any]:
+        """Those of its recipe's values that it would have found by itself."""
+        return {}
+
+    def notes(self) -> list[str]:
+        return []
 
     def columns(self, rows: Any) -> Columns:
         """The table's columns, from rows of its blocks: an array, or a dict if they have frames."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from featmill.blocks.step import Result
-from featmill.featurizers.pooling import Pooled
+from featmill.featurizers.pooling import Resampled
 
 if TYPE_CHECKING:
     from featmill.featurizers.spectra.engine import Engine
@@ -17,7 +17,7 @@ FRAME_SECONDS, STEP_SECONDS = 0.025, 0.01
 
 
 @dataclass(frozen=True)
-class Framed(Pooled):
+class Framed(Resampled):
     def framing(self) -> tuple[int, int, int]:
         """The sample rate, and a frame and a step in samples."""
         rate = self.sample_rate

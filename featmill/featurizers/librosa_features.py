@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from featmill.featurizers.pooling import Pooled
+from featmill.featurizers.pooling import Resampled
 from featmill.options import choice, option, several
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def _names(value: Any) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class LibrosaFeatures(Pooled):
+class LibrosaFeatures(Resampled):
     name = "librosa"
     libraries = ("numpy", "scipy", "numba", "librosa")
     batch_files = 8

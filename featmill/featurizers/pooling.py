@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from featmill.kernels.loader import Kernel
 
 SEGMENTS = 8
-_STATISTICS = {
+STATISTICS = {
     "mean": [""],
     "mean-std": ["", "_std"],
     "weighted": [""],
@@ -31,22 +31,19 @@ _STATISTICS = {
 
 
 @dataclass(frozen=True)
-class Pooled(Featurizer, Sampling):
+class Pooled(Featurizer):
     """A featurizer of recordings that has numbers for each frame."""
 
     kind = "audio"
 
     pool: str = option(
         "mean",
-        choice(*_STATISTICS),
-        "|".join(_STATISTICS),
-        "How frames become one row; none keeps them all.",
+        choice(*STATISTICS),
+        "|".join(STATISTICS),
+        "How frames become one row; none keeps them all. Default: mean; weighted for --embed.",
         varies=True,
     )
     deltas: bool = switch("Add each feature's slope over five frames.")
-
-    def at_rate(self, rate: int) -> Pooled:
-        return replace(self, sample_rate=rate)
 
     @property
     def weighs(self) -> bool:
@@ -88,7 +85,7 @@ class Pooled(Featurizer, Sampling):
         names = [
             f"{feature}{order}{statistic}{number}"
             for order in (["", "_delta"] if self.deltas else [""])
-            for statistic in _STATISTICS[self.pool]
+            for statistic in STATISTICS[self.pool]
             for feature, number in stems
         ]
         return named_columns(names, rows[:, :, : len(stems)])
@@ -106,13 +103,21 @@ class Pooled(Featurizer, Sampling):
     ) -> np.ndarray:
         import numpy as np
 
-        rows = np.zeros((len(bounds) - 1, len(_STATISTICS[self.pool]), frames.shape[1]))
+        rows = np.zeros((len(bounds) - 1, len(STATISTICS[self.pool]), frames.shape[1]))
         if self.weighs:
             centred = cepstra if self.pool == "segments" else 0
             _kernel("segments")(frames, bounds, loudness.astype(np.float64), centred, rows)
         else:
             _kernel("moments")(frames, bounds, rows)
         return rows
+
+
+@dataclass(frozen=True)
+class Resampled(Pooled, Sampling):
+    """One that works at the build's sample rate."""
+
+    def at_rate(self, rate: int) -> Resampled:
+        return replace(self, sample_rate=rate)
 
 
 @cache

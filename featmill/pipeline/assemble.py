@@ -151,6 +151,8 @@ def _info(fitted: Fitted, names: list[str], source: Source, remarks: Remarks) ->
     if plan.splitting.keep_split:
         recipe["keep_split"] = split.digest()
     usual = _usual(split, catalog)
+    for featurizer in variant.featurizers:
+        usual |= featurizer.usual()
     # Such files are few, and a command could be told to write over one.
     are_few = not (catalog.whole_files or split.is_cut)
     sheets = [hashed.tobytes().hex() for hashed in extracted.hashes] if are_few else []

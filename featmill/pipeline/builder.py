@@ -151,6 +151,7 @@ def _origin(wanted: Plan, variant: Variant, source: Source) -> Record:
         "own_dataset": not is_ours(type(wanted.dataset)),
         "meta": list(getattr(wanted.dataset, "meta", ())),
         "events": getattr(wanted.dataset, "events", None),
+        "embed": next((each.embed for each in variant.featurizers if hasattr(each, "embed")), None),
         "asked": {name: recipe[name] for name in wanted.chosen(variant)},
         "origins": [each.origin for each in wanted.own_featurizers],
     }

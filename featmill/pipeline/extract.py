@@ -62,7 +62,8 @@ def outputs_of(
     for step in [*featurizers, decoder] if decoder.has_parts else featurizers:
         own, folder = step.fingerprint(), None
         if root and decoding and own:
-            folder = root / "features" / digest(decoding, own, code_digest(Batch.__module__))
+            its = decoding if (other := step.decoding(decoder)) is decoder else other.fingerprint()
+            folder = root / "features" / digest(its, own, code_digest(Batch.__module__))
         elif root and decoding:
             say(f"{step.about()} runs uncached: {step.why_uncached}")
         if (own or step) not in shared:

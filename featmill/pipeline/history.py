@@ -17,7 +17,7 @@ from featmill.pipeline.recipes import IN_FORMAT_1, as_list, differences, options
 from featmill.sources.listing import source_at
 from featmill.tablefile.seal import hash_at
 
-_PATHS = ("meta", "events")  # a recipe has only their files' names
+_PATHS = ("meta", "events", "embed")  # a recipe has only their files' names
 _SPLIT_OPTIONS = ("split", "fractions", "fold", "seed", "keep_split")
 
 
@@ -110,6 +110,10 @@ def _build_again(build: Record, root: Path, options: dict[str, Any]) -> builder.
                 f"The last {recipe['dataset']} table kept another's split, and is gone or damaged. "
                 "Build it again with --keep-split."
             )
+    if "embed" in options and not _matches(build, {"embed": options["embed"]}):
+        keywords |= dict.fromkeys(("revision", "layer", "context"))  # they were another model's
+    elif "embed" in recipe and not os.path.isabs(build["embed"]):
+        keywords["revision"] = recipe["revision"]  # whatever has been downloaded since
     keywords |= {**options, "cache_dir": root}
     source = None if recipe.get("demo") else build["source"] or None
     return builder.run(recipe["dataset"], source, keywords, only_news=True)
@@ -125,7 +129,7 @@ def _needs_code(build: Record, options: dict[str, Any]) -> bool:
 def _check_unchanged(build: Record, path: Path, is_wanted: bool) -> None:
     if not os.path.exists(build["source"]):
         raise NoData
-    outside = [path for name in _PATHS for path in as_list(build.get(name))]
+    outside = [path for name in ("meta", "events") for path in as_list(build.get(name))]
     source = source_at(build["source"], _like(build)().wants, outside)
     from featmill.usercode import changed_in
 

@@ -13,7 +13,7 @@ from featmill.pipeline.recipes import differences
 
 Info = Mapping[str, Any]
 
-_FEATURIZERS = (*(each.name for each in FEATURIZERS), "featurizer")
+_FEATURIZERS = (*dict.fromkeys(each.name for each in FEATURIZERS), "featurizer")
 _SELF_EVIDENT = ("pool", "scale")  # their values need no option's name before them
 _SIGNS = {"<=": "_le_", ">=": "_ge_", "!=": "_ne_", "<": "_lt_", ">": "_gt_", " ": "_"}
 _LONGEST_NAME = 150
@@ -75,6 +75,8 @@ def _spelt(name: str, value: Any) -> str:
         return "-".join(re.sub(r"\W", "", title.rpartition(":")[2]) or "own" for title in value)
     if name == "dataset" or (name in _SELF_EVIDENT and value != "none"):
         return value
+    if name == "embed":
+        return value.rpartition("/")[2]
     if value is True:
         return name
     text = "x".join(map(str, value)) if name == "resize" else _text(value)

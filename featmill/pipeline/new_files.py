@@ -2,17 +2,20 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from featmill import datasets
 from featmill.blocks.rowtype import RowType
+from featmill.cache.records import recent_builds
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.rows import Rows
 from featmill.errors import FeatmillError, UsageError, unusable
+from featmill.featurizers.pretrained.finding import OF_FOLDER
 from featmill.frames import end_to_end
 from featmill.messages import listed, say
 from featmill.options import options_of
@@ -25,10 +28,12 @@ from featmill.sources.signals import WithSignals, as_wav, is_signal
 from featmill.transforms import columns as transforms
 
 
-def featurize(info: Mapping[str, Any], given: Any, functions: Any) -> tuple[Rows, list[Any]]:
+def featurize(
+    info: Mapping[str, Any], given: Any, functions: Any, model: Any = None
+) -> tuple[Rows, list[Any]]:
     """The rows of files and signals, and their columns, by the recipe and transforms in `info`."""
     paths, held = _named(listed_inputs(given), info["kind"])
-    made, remarks = _plan_of(info, functions), Remarks()
+    made, remarks = _plan_of(info, functions, model), Remarks()
     made = replace(made, dataset=made.dataset.for_new_files(info["fitted"]))
     usual = dict(zip(made.featurizers, map(RowType.from_layout, info["layouts"]), strict=True))
     hashes = steps.hashes_of(made, Catalog.of(paths, paths), WithSignals(paths, held), None)
@@ -41,6 +46,21 @@ def featurize(info: Mapping[str, Any], given: Any, functions: Any) -> tuple[Rows
         *(transforms.apply(chunk, info["fitted"]).values() for chunk in chunks), strict=True
     )
     return rows, list(map(end_to_end, pieces))
+
+
+def model_of(recipe: Mapping[str, Any], roots: Sequence[Path]) -> str | None:
+    """A table holds no path, so a model's folder is looked up among these caches' builds."""
+    if not str(recipe.get("revision")).startswith(OF_FOLDER):
+        return None
+    builds = [build for root in roots for build in recent_builds(root)]
+    places = [b["embed"] for b in builds if b["recipe"].get("revision") == recipe["revision"]]
+    for place in [*places, os.path.abspath(recipe["embed"])]:
+        if os.path.isdir(place):
+            return place
+    raise UsageError(
+        f"The table's model is a folder named {recipe['embed']}. Give its place, with embed= or "
+        "--embed."
+    )
 
 
 def listed_inputs(given: Any) -> list[Any]:
@@ -61,7 +81,7 @@ def _named(inputs: list[Any], kind: str) -> tuple[list[str], dict[str, bytes]]:
     return names, {name: as_wav(name, *signal) for name, signal in signals.items()}
 
 
-def _plan_of(info: Mapping[str, Any], functions: Any) -> Plan:
+def _plan_of(info: Mapping[str, Any], functions: Any, model: Any) -> Plan:
     if info.get("own_code", {}).get("decoder"):
         raise FeatmillError(
             "The table's dataset reads files with a decoder of your own, and a table never runs "
@@ -82,13 +102,15 @@ def _plan_of(info: Mapping[str, Any], functions: Any) -> Plan:
     known = {
         option for each in settings_of(datasets.dataset_named(name)) for option in options_of(each)
     }
-    unneeded = {"meta", "join", "pattern", "events"} | (
+    unneeded = {"meta", "join", "pattern", "events", "device"} | (
         set() if info["kind"] == "table" else {"encoding"}
     )
     options = {key: value for key, value in options_in(recipe).items() if key in known - unneeded}
     if recipe.get("events") and options.get("duration", 0) > options.get("window", math.inf):
         del options["duration"]  # it was each event's, and a new file has none
-    made = plan(name, options | {"featurizer": functions})
+    if model and "embed" not in recipe:
+        raise UsageError("The table was built without --embed; leave it out.")
+    made = plan(name, options | {"embed": model or recipe.get("embed")} | {"featurizer": functions})
     if named:
         _check_same_code(made, named, info["own_code"])
     return made

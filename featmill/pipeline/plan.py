@@ -12,6 +12,7 @@ from featmill.datasets.base import Dataset
 from featmill.errors import UsageError
 from featmill.featurizers.base import Featurizer
 from featmill.featurizers.brightness import Brightness
+from featmill.featurizers.embed import AudioEmbedding, ImageEmbedding
 from featmill.featurizers.librosa_features import LibrosaFeatures
 from featmill.featurizers.logmel import LogMel
 from featmill.featurizers.mfcc import Mfcc
@@ -34,7 +35,15 @@ from featmill.splits.splitting import Splitting
 from featmill.tablefile.seal import hash_at
 from featmill.transforms.fitting import Fitting
 
-FEATURIZERS: tuple[type[Featurizer], ...] = (Mfcc, LogMel, LibrosaFeatures, Brightness, Pixels)
+FEATURIZERS: tuple[type[Featurizer], ...] = (
+    Mfcc,
+    LogMel,
+    LibrosaFeatures,
+    AudioEmbedding,
+    Brightness,
+    Pixels,
+    ImageEmbedding,
+)
 _COURSE = {"filters": 26, "fft_size": 512, "split": "random"}
 
 
@@ -80,6 +89,12 @@ class Plan:
         return list(dict.fromkeys(f for each in self.variants.values() for f in each.featurizers))
 
     @property
+    def takes_as_decoded(self) -> bool:
+        """Whether any featurizer takes the build's sample rate or colours, and not its own."""
+        decoder = self.dataset.decoder()
+        return any(each.decoding(decoder) is decoder for each in self.featurizers)
+
+    @property
     def own_featurizers(self) -> list[Any]:
         return [each for each in self.featurizers if each.title]
 
@@ -87,7 +102,9 @@ class Plan:
         """The dataset and every option, as JSON holds them."""
         recipe = {"dataset": self.dataset.name, **self.dataset.recipe()}
         for featurizer in variant.featurizers:
-            recipe |= values_of(featurizer)
+            recipe |= featurizer.recipe()
+        if len({getattr(each, "pool", None) for each in variant.featurizers} - {None}) > 1:
+            recipe["pool"] = None  # each has its own default
         if own := self.own_featurizers:
             recipe["featurizer"] = [each.title for each in own]
             recipe |= {"pool": "none"} if own[0].keeps_frames else {}
@@ -142,7 +159,7 @@ def plan(dataset: str | Dataset | type[Dataset], options: Mapping[str, Any]) -> 
     asked, given = _featurizers_asked(kind, given), {**kind.defaults.options, **given}
     chosen = configured(kind, given, dataset if isinstance(dataset, Dataset) else None)
     ours = {
-        key: ([configured(each, values) for each in asked], configured(Fitting, values))
+        key: ([configured(each, values).settled() for each in asked], configured(Fitting, values))
         for key, values in combinations(settings_of(kind), given).items()
     }
     subset, splitting = configured(Subset, given), configured(Splitting, given)

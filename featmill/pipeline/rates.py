@@ -31,7 +31,7 @@ def with_rate(
     plan: Plan, catalog: Catalog, source: Source, root: Path, remarks: Remarks | None
 ) -> tuple[Plan, Catalog]:
     """Without `remarks`, nothing is said or remembered."""
-    if not hasattr(dataset := plan.dataset, "sample_rate"):
+    if not hasattr(dataset := plan.dataset, "sample_rate") or not plan.takes_as_decoded:
         return plan, catalog
     if not (rate := dataset.sample_rate):
         rate = commonest_rate(catalog, source, index := FileIndex(root, source, "sample rates"))

@@ -141,8 +141,8 @@ def without_bad_files(hashes: FileHashes, remarks: Remarks) -> np.ndarray:
 def rows_of(plan: Plan, extracted: Extracted, remarks: Remarks) -> Rows:
     parts = extracted.parts(decoder := plan.dataset.decoder())
     rows = plan.dataset.rows(extracted.catalog, extracted.hashes, parts)
-    as_decoded = any(each.takes_as_decoded for each in plan.featurizers)
-    remarks.notes += [*decoder.notes(parts, extracted.catalog.ids, as_decoded), *rows.notes]
+    remarks.notes += decoder.notes(parts, extracted.catalog.ids, plan.takes_as_decoded)
+    remarks.notes += [*(note for each in plan.featurizers for note in each.notes()), *rows.notes]
     remarks.bad_rows += rows.bad
     return rows
 

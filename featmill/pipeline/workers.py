@@ -36,7 +36,8 @@ class Pace(NamedTuple):
     def of(cls, sizes: np.ndarray, decoder: Decoder, steps: Sequence[Step]) -> "Pace":
         worth = max((step.start_seconds for step in steps if step.holds_gil), default=None)
         own = worth is not None
-        if not own and steps and sizes.sum() < decoder.threads_from_bytes * len(sizes):
+        are_tiny = sizes.sum() < decoder.threads_from_bytes * len(sizes)
+        if not own and steps and are_tiny and not any(step.wants_threads for step in steps):
             worth = 1.2  # these workers have more to import, and more to send back
         most = min(step.batch_files for step in (decoder, *steps))
         fewest = max(step.fewest_files for step in (decoder, *steps))

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+    from featmill.datasets.rows import Rows
+
 
 class Table:
     """A feature table, which reads what is asked for. A later build does not change it."""
@@ -224,22 +226,33 @@ class Table:
             [self.path], (), {self.recipe.get("meta"), *(i.rpartition(":")[0] for i in ids)}
         )
 
-    def featurize(self, paths: New | Iterable[New], featurizer: Any = None) -> Any:
+    def featurize(
+        self, paths: New | Iterable[New], featurizer: Any = None, embed: PathLike | None = None
+    ) -> Any:
         """Rows like `xy`'s for new files, or for signals in memory as `(audio, rate)`.
 
-        Pass `featurizer` again if the recipe names one.
+        Pass `featurizer` again if the recipe names one, and `embed` if a model's folder has moved.
         """
-        return self.featurize_named(paths, featurizer)[1]
+        return self.featurize_named(paths, featurizer, embed)[1]
 
     def featurize_named(
-        self, paths: New | Iterable[New], featurizer: Any = None
+        self, paths: New | Iterable[New], featurizer: Any = None, embed: PathLike | None = None
     ) -> tuple[list[str], Any]:
         """`featurize`, with each row's name: its path, and `:row` where a file holds many."""
-        from featmill.pipeline.new_files import featurize
         from featmill.table import arrays
 
-        rows, columns = featurize(self.file.info, paths, featurizer)
+        rows, columns = self.new_rows(paths, featurizer, embed, None)
         return rows.ids.to_pylist(), arrays.of_new_rows(self.file, columns)
+
+    def new_rows(
+        self, paths: Any, featurizer: Any, embed: PathLike | None, cache_dir: PathLike | None
+    ) -> tuple[Rows, list[Any]]:
+        """The same with their fields, and with the features as columns."""
+        from featmill.cache.folder import cache_root
+        from featmill.pipeline.new_files import featurize, model_of
+
+        model = embed or model_of(self.recipe, [cache_root(cache_dir), self.path.parent.parent])
+        return featurize(self.file.info, paths, featurizer, model)
 
     def __repr__(self) -> str:
         size = f"{counted(len(self), 'row')}, {self.features_in_words()}"

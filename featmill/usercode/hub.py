@@ -1,12 +1,11 @@
 """Models on the Hugging Face Hub, which are declared as hf://org/model or hf://org/model@rev."""
 
-import os
 import re
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 
 from featmill.errors import UsageError
+from featmill.hub import caches, snapshot
 
 SCHEME = "hf://"
 _SECONDS = 3
@@ -53,8 +52,8 @@ def model_at(path: str, declared: Iterable[str]) -> str | None:
 
 def is_own_path(path: str) -> bool:
     """Whether it is where the Hub's client keeps its downloads, locks and token."""
-    home = getattr(sys.modules.get("huggingface_hub.constants"), "HF_HOME", _caches()[0])
-    return path.startswith((home, *_caches()))
+    home = getattr(sys.modules.get("huggingface_hub.constants"), "HF_HOME", caches()[0])
+    return path.startswith((home, *caches()))
 
 
 def _parts(model: str) -> tuple[str, str]:
@@ -62,20 +61,6 @@ def _parts(model: str) -> tuple[str, str]:
     return name, revision or "main"
 
 
-def _caches() -> list[str]:
-    """The one that the Hub's client settled on, if it is imported, and the one that it would."""
-    home = os.path.join(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "huggingface")
-    usual = os.environ.get("HF_HUB_CACHE") or os.path.join(os.environ.get("HF_HOME", home), "hub")
-    settled = getattr(sys.modules.get("huggingface_hub.constants"), "HF_HUB_CACHE", usual)
-    return [os.path.abspath(os.path.expanduser(each)) for each in (settled, usual)]
-
-
 def _downloaded(model: str) -> str | None:
-    name, revision = _parts(model)
-    for cache in _caches():
-        folder = Path(cache, "models--" + name.replace("/", "--"))
-        if os.path.isfile(ref := folder / "refs" / revision):
-            return ref.read_text().strip()
-        if os.path.isdir(folder / "snapshots" / revision):
-            return revision
-    return None
+    folder = snapshot(*_parts(model))
+    return folder.name if folder else None

@@ -1,13 +1,13 @@
 """A user's function as a featurizer."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
 from featmill.arrow import Columns
 from featmill.blocks.rowtype import RowType
-from featmill.blocks.step import Result, Step
+from featmill.blocks.step import Result, Step, is_ours
 from featmill.errors import BadFile
 from featmill.featurizers.base import Featurizer
 from featmill.usercode import results
@@ -49,9 +49,11 @@ class OwnFeaturizer(Featurizer):
     def why_uncached(self) -> str:  # type: ignore[override]
         return self.found.doubt
 
-    @property
-    def takes_as_decoded(self) -> bool:
-        return not (self.caller.form.sample_rate or self.caller.form.color)
+    def decoding(self, decoder: Any) -> Any:
+        form = self.caller.form
+        if is_ours(type(decoder)) and (form.sample_rate or form.color):
+            return replace(decoder, **{"color": "grey"} if form.color else {"sample_rate": None})
+        return decoder
 
     @property
     def keeps_frames(self) -> bool:

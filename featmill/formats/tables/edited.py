@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from featmill.arrow import own_buffer, to_numpy
 from featmill.tablefile import ATTRIBUTES_KEY, METADATA_KEY
 
-_FEATURE = re.compile(r"(mfcc|librosa|brightness)_.+|(pixel|pc)_\d+")
+_FEATURE = re.compile(r"(mfcc|logmel|librosa|embed|brightness)_.+|(pixel|pc)_\d+")
 _ID = r":\d+$|\.\w{2,5}$"
 _ROW_OF_A_TABLE = r"(?i)\.(txt|[ct]sv|arff|xls[xmb]?|ods|parquet|pq)(\.\w+)?:\d+$"
 _SPLIT = r"^(training|development|testing)$"

@@ -1,0 +1,142 @@
+"""Models of recordings: a signal's own frames, with their loudness."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from featmill.errors import BadFile
+from featmill.featurizers.pretrained.finding import Model
+from featmill.featurizers.pretrained.network import Given, Network
+from featmill.formats.audio.signals import Signal, as_floats
+from featmill.parallel import in_order, spare_jobs
+
+SILENCE_SECONDS = 3  # after a clip, of which Whisper, trained on 30 s, needs some
+WHISPER_SECONDS = 30
+_PIECE_SECONDS = 15  # for which wav2vec2's convolutions take 300 MB
+_LEAST_SECONDS = 0.025  # of wav2vec2's first frame
+_PRE_EMPHASIS = 0.97
+
+Heard = tuple[np.ndarray, np.ndarray]  # (frames, width), and each frame's log energy
+
+
+class Listener(Network):
+    """For a model that takes any length, as the wav2vec2 family does."""
+
+    piece_seconds: float = _PIECE_SECONDS
+
+    @property
+    def rate(self) -> int:
+        return self.preparation.sampling_rate
+
+    def load_preparation(self, folder: Any, settings: Mapping[str, Any]) -> Any:
+        return transformers.AutoFeatureExtractor.from_pretrained(folder, **settings)
+
+    def part_of(self, whole: Any) -> Any:
+        return whole.get_encoder() if whole.config.is_encoder_decoder else whole
+
+    def try_out(self) -> None:
+        noise = np.random.default_rng(0).normal(0, 0.1, self.rate // 4).astype(np.float32)
+        (short, _), (long, _) = self._hear([noise[: len(noise) // 2], noise])
+        if short.ndim != 2 or len(short) >= len(long):
+            raise ValueError("its frames cannot be told from its padding")
+
+    def given(self, samples: np.ndarray) -> Given:
+        samples = np.pad(samples, (0, max(round(_LEAST_SECONDS * self.rate) - len(samples), 0)))
+        given = self.preparation(samples, sampling_rate=self.rate, return_tensors="np")
+        return {name: values for name, values in given.items() if name != "attention_mask"}
+
+    def own_frames(self, states: np.ndarray, samples: int) -> np.ndarray:
+        return states
+
+    def heard(self, signals: Sequence[Signal]) -> Iterator[Heard | BadFile]:
+        """For each signal in turn. Its pieces go through the model one by one."""
+        faults: dict[int, BadFile] = {}
+
+        def pieces() -> Iterator[tuple[int, np.ndarray]]:
+            for place, signal in enumerate(signals):
+                try:
+                    yield from ((place, each) for each in self._pieces(signal.at_rate(self.rate)))
+                except BadFile as error:
+                    faults[place] = error
+
+        def hear(group: list[tuple[int, np.ndarray]]) -> list[tuple[int, Heard]]:
+            places, samples = zip(*group, strict=True)
+            return list(zip(places, self._hear(samples), strict=True))
+
+        waiting = pieces()
+        groups = iter(lambda: list(islice(waiting, self.batch)), [])
+        found = (each for group in in_order(hear, groups, spare_jobs()) for each in group)
+        ahead = next(found, None)
+        for place in range(len(signals)):
+            frames, levels = bytearray(), []  # which grows in place
+            while ahead and ahead[0] == place:
+                frames += ahead[1][0].tobytes()
+                levels.append(ahead[1][1])
+                ahead = next(found, None)
+            if place in faults:
+                yield faults[place]
+            elif not np.isfinite(values := np.frombuffer(frames, np.float32)).all():
+                yield BadFile("its samples are so large that the model gives NaN or infinity")
+            else:
+                loudness = np.concatenate(levels)
+                yield values.reshape(len(loudness), -1), loudness
+
+    def _pieces(self, signal: Signal) -> Iterator[np.ndarray]:
+        """A last scrap that is too short for a frame is left out."""
+        size, held, is_first = round(self.piece_seconds * self.rate), np.zeros(0, "f"), True
+        for block in signal.blocks():
+            held = np.concatenate([held, as_floats(block)])
+            while len(held) >= size:
+                yield held[:size]
+                held, is_first = held[size:], False
+        if is_first or len(held) >= _LEAST_SECONDS * self.rate:
+            yield held
+
+    def _hear(self, pieces: Sequence[np.ndarray]) -> list[Heard]:
+        with self.one_thread(), np.errstate(all="ignore"):
+            each = zip(self.run(list(map(self.given, pieces))), pieces, strict=True)
+        own = [(self.own_frames(states, len(samples)), samples) for states, samples in each]
+        return [(frames, _loudness(samples, len(frames))) for frames, samples in own]
+
+
+class Whisper(Listener):
+    """Its encoder, on a context that may be shorter than the 30 s that it was trained on."""
+
+    def __init__(self, model: Model, layer: int, device: str, context: int | None) -> None:
+        self.context, self.piece_seconds = context, context or WHISPER_SECONDS
+        super().__init__(model, layer, device)
+
+    def try_out(self) -> None:
+        self.preparation.dither = 0.0
+
+    def given(self, samples: np.ndarray) -> Given:
+        seconds = self.context or math.ceil(len(samples) / self.rate + SILENCE_SECONDS)
+        length = min(seconds, WHISPER_SECONDS) * self.rate
+        given = self.preparation(
+            samples, sampling_rate=self.rate, max_length=length, return_tensors="np"
+        )
+        return {"input_features": given["input_features"]}
+
+    def states(self, given: dict[str, Any]) -> Any:
+        """As its `forward`, which insists on 30 s."""
+        encoder, gelu = self.module, torch.nn.functional.gelu
+        states = gelu(encoder.conv2(gelu(encoder.conv1(given["input_features"])))).mT
+        states = states + encoder.embed_positions.weight[: states.shape[1]]
+        for layer in encoder.layers:
+            states = layer(states, None)
+        return encoder.layer_norm(states)
+
+    def own_frames(self, states: np.ndarray, samples: int) -> np.ndarray:
+        return states[: max(math.ceil(samples / (2 * self.preparation.hop_length)), 1)]
+
+
+def _loudness(samples: np.ndarray, frames: int) -> np.ndarray:
+    """The log energy of each frame's share of the samples, pre-emphasised as for MFCCs."""
+    samples = np.pad(samples.astype(np.float64), (1, max(frames - len(samples), 0)))
+    squares = (samples[1:] - _PRE_EMPHASIS * samples[:-1]) ** 2
+    return np.log(np.add.reduceat(squares, np.arange(frames) * len(squares) // frames) + 1e-300)
