@@ -87,7 +87,10 @@ def predict(
             f"{listed(np.array(names)[far], 5)}. {_HINTS[subject.table.file.info['kind']]}"
         )
     style = ".6g" if subject.is_regression else ".3f"
-    of_windows = {}
+    recipe, of_windows = subject.table.recipe, {}
+    window, seconds = recipe.get("window") or 0, recipe.get("duration") or 0
+    if seconds > window and not (window and recipe.get("events")):
+        report.note(f"As for the table, each recording is cut or padded to {seconds:g} s.")
     if "start" in new.fields and subject.is_cut:
         of_windows = add_windows(report, subject, new, numbers, columns[1:], style)
     else:

@@ -12,6 +12,7 @@ from featmill.datasets.discovery.folders import Folders
 from featmill.datasets.discovery.suffixes import is_candidate, is_recognised
 from featmill.datasets.excluding import excluded
 from featmill.formats.audio.decoder import SUFFIXES, AudioDecoder, Cutting, Sampling
+from featmill.messages import listed
 from featmill.options import absolute_path, option
 from featmill.splits.names import split_of_list
 
@@ -73,14 +74,29 @@ class Audio(Recordings, Folders):
     def outside_files(self) -> Sequence[str]:
         return (*self.meta, self.events) if self.events else self.meta
 
-    def catalog(self, source: Source) -> Catalog:
-        catalog = super().catalog(source)
+    def with_parts(self, catalog: Catalog, source: Source) -> Catalog:
         if not self.events:
             return catalog
         from featmill.datasets.discovery.events import with_events
 
         join, left_out = None if self.meta else self.join, excluded(source.paths, self.exclude)
         return with_events(catalog, source, self.events, join, self.encoding, sorted(left_out))
+
+    def catalog(self, source: Source) -> Catalog:
+        catalog = super().catalog(source)
+        if not self.events:
+            return catalog
+        from featmill.datasets.discovery.events import check_together
+
+        check_together(catalog)
+        if not self.label and "label" not in catalog.part_fields:
+            whose = "each has its recording's" if "label" in catalog.fields else "nor has the table"
+            others = listed(catalog.part_fields)
+            catalog.notes.append(
+                f"The events have no labels, and {whose}."
+                + (f" --label can name one of their columns: {others}." if others else "")
+            )
+        return catalog
 
     def decoder(self) -> AudioDecoder:
         return replace(super().decoder(), has_spans=bool(self.events))

@@ -30,9 +30,8 @@ def excluded(paths: Sequence[str], globs: Sequence[str]) -> set[str]:
     """Those of which a glob matches some successive names, as `a/*.wav` does in `x/a/1.wav`."""
     if not globs:
         return set()
-    plain = [
-        each.replace("\\", "/").removeprefix("./").replace("**/", "*").strip("/") for each in globs
-    ]
+    plain = [each.replace("\\", "/").removeprefix("./").strip("/") for each in globs]
+    plain = [each.replace("**/", folders) for each in plain for folders in ("", "*/")]
     # A name with brackets in it is meant as it stands, more often than as a set of characters.
     spellings = [form for each in plain for form in (each, each.replace("[", "[[]"))]
     pattern = "|".join(fnmatch.translate(f"*/{each}/*") for each in spellings)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from featmill.arrow import Columns, Fields, from_list, from_numpy, take
 from featmill.datasets.catalog import Catalog
 from featmill.errors import Problem
+from featmill.splits.units import duplicate_sets
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class Rows:
     content: np.ndarray  # integers, equal where the decoded content is identical
     keys: Callable[[], np.ndarray]  # integers that each row keeps when other rows come and go
     columns: Columns = field(default_factory=dict)  # features that need no featurizer
+
+    # Whether they are windows or events. Then content is the file's, and a key the file's + part.
+    is_cut: bool = False
 
     learnt: dict[str, Any] = field(default_factory=dict)  # what reading new files will need
     bad: list[Problem] = field(default_factory=list)  # rows that were left out as unreadable
@@ -49,6 +53,13 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def duplicates(self) -> list[list[int]]:
+        """The sets of rows that are copies. A cut recording's first row stands for all of it."""
+        if not self.is_cut:
+            return duplicate_sets(self.content)
+        firsts = np.flatnonzero(np.diff(self.files, prepend=-1))
+        return [firsts[same].tolist() for same in duplicate_sets(self.content[firsts])]
 
     def named(self, rows: Any) -> list[str]:
         """The ids of the rows at these positions."""

@@ -24,13 +24,10 @@ class Span(NamedTuple):
 
 
 def rows_of_spans(catalog: Catalog, hashes: np.ndarray, parts: Blocks) -> Rows:
-    """A row's key and content count on from its recording's. So a recording has the place in the
-    split that it would have uncut, and equal windows, as silent ones are, tie no two together.
-    """
+    """Only whole recordings are copies: equal windows, as silent ones are, tie none together."""
     cuts = np.frombuffer(parts.data, np.int64).reshape(-1, SPAN + 1)
-    rows = Rows.of_parts(catalog, parts.counts, content=cuts[:, HASH])
-    numbers = rows.parts.astype(np.uint64)
-    keys, content = hashes[rows.files, 0] + numbers, cuts[:, HASH].view(np.uint64) + numbers
+    rows = Rows.of_parts(catalog, parts.counts, content=cuts[:, HASH], is_cut=True)
+    keys = hashes[rows.files, 0] + rows.parts.astype(np.uint64)
     fields, kept = dict(rows.fields), np.ones(len(rows), bool)
     bad = list(catalog.bad_parts)
     if catalog.labels:
@@ -40,7 +37,10 @@ def rows_of_spans(catalog: Catalog, hashes: np.ndarray, parts: Blocks) -> Rows:
             catalog.paths, catalog.ids.to_pylist(), ends - parts.counts, ends, strict=True
         ):
             seconds, spans = cuts[start, LENGTH] / cuts[start, RATE], catalog.labels[path]
-            inside = [s.start < seconds and s.end <= seconds + _OVERHANG_SECONDS for s in spans]
+            found, latest = set(cuts[start:end, SPAN].tolist()), seconds + _OVERHANG_SECONDS
+            inside = [
+                n in found and s.start < seconds and s.end <= latest for n, s in enumerate(spans)
+            ]
             bad += [
                 Problem(s.place, f"{s.start:g} to {s.end:g} s is outside {name}, of {seconds:g} s")
                 for s, fits in zip(spans, inside, strict=True)
@@ -52,5 +52,5 @@ def rows_of_spans(catalog: Catalog, hashes: np.ndarray, parts: Blocks) -> Rows:
     times = [from_numpy(cuts[:, each] / cuts[:, RATE]) for each in (START, END)]
     ours = dict(zip(SPAN_FIELDS, [take(catalog.ids, rows.files), *times], strict=True))
     fields = ours | {f"source_{n}" if n in ours else n: column for n, column in fields.items()}
-    rows = replace(rows, fields=fields, content=content, keys=lambda: keys, bad=bad)
+    rows = replace(rows, fields=fields, keys=lambda: keys, bad=bad)
     return rows.take(np.flatnonzero(kept))

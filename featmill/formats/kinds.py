@@ -25,6 +25,7 @@ _SIGNATURES = {
         "", "a web page", "download the raw file"
     ),
     rb".{257}ustar[\0 ]{1,2}[\x000]": Kind("archive", "a tar archive", _UNPACK),
+    rb"PK\x03\x04": Kind("archive", "a zip archive", "unpack it, or end its name in .zip"),
     rb"7z\xbc\xaf": Kind("archive", "a 7-Zip archive", _UNPACK),
     rb"Rar!\x1a": Kind("archive", "a RAR archive", _UNPACK),
     rb"%PDF-": Kind("", "a PDF document", "export what it holds"),
@@ -41,6 +42,7 @@ _SIGNATURES = {
     ),
     rb"%!PS|\xc5\xd0\xd3\xc6": Kind("image", "a PostScript drawing", "export it as PNG"),
     rb"\xd7\xcd\xc6\x9a|\x01\0\0\0.{36} EMF": Kind("image", "a metafile", "export it as PNG"),
+    rb"\xff\xd8\xff\xf7": Kind("image", "a JPEG-LS picture", "convert it to PNG"),
     rb"gimp xcf": Kind("image", "a GIMP file", "export it as PNG"),
     rb"II\xbc\x01": Kind("image", "a JPEG XR picture", "convert it to PNG"),
     rb"SIMPLE  =": Kind("image", "a FITS image", "save its numbers as .npy"),
@@ -105,7 +107,10 @@ def refusal(head: bytes, family: str) -> BadFile:
     """For a file that could not be read as one of this family: what it is instead."""
     kind, noun = kind_of(head), _NOUNS[family]
     if kind is None:
-        return BadFile(f"not {noun} in any format that featmill reads")
+        way_on = (
+            "; samples without a header need one, which sox can add" if family == "audio" else ""
+        )
+        return BadFile(f"not {noun} in any format that featmill reads{way_on}")
     if not head:
         return BadFile("empty file")
     if kind.family == family:

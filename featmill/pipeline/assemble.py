@@ -72,9 +72,9 @@ def write(fitted: Fitted, source: Source, root: Path, remarks: Remarks) -> Writt
     features = extracted.features(variant.featurizers, split.rows)
     before, after = _descriptive(split, extracted.catalog)
     names = list(transforms.transformed(features.at(np.arange(1)), learnt))
-    if len({name.casefold() for name in (*before, "label", *names)}) <= len(before) + len(names):
-        spelt = Counter(name.casefold() for name in (*before, "label", *names))
-        clashes = sorted({name for name in (*before, *names) if spelt[name.casefold()] > 1})
+    if len({name.lower() for name in (*before, "label", *names)}) <= len(before) + len(names):
+        spelt = Counter(name.lower() for name in (*before, "label", *names))
+        clashes = sorted({name for name in (*before, *names) if spelt[name.lower()] > 1})
         raise FeatmillError(
             f"A feature may not be named {listed(clashes)}: a field or another feature is, "
             "whatever the letter case. Rename one."

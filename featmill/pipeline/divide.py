@@ -18,7 +18,7 @@ from featmill.splits.assignment import assign
 from featmill.splits.folds import split_by_fold
 from featmill.splits.matching import Placed, matched
 from featmill.splits.names import parts_of
-from featmill.splits.units import duplicate_sets, group_codes, unit_keys, units_of
+from featmill.splits.units import group_codes, unit_keys, units_of
 from featmill.tablefile.reader import TableFile
 
 OUTLIER = "outlier"  # how the reason for removing one begins
@@ -36,7 +36,7 @@ class Split(NamedTuple):
     @property
     def is_cut(self) -> bool:
         """Whether the rows are windows or spans, of which each recording's stay together."""
-        return self.plan.dataset.decoder().cuts
+        return self.rows.is_cut
 
     @property
     def groups(self) -> Fields:
@@ -53,7 +53,7 @@ class Split(NamedTuple):
 
     def take(self, kept: np.ndarray) -> "Split":
         rows, keys = self.rows.take(kept), None if self.keys is None else self.keys[kept]
-        duplicates = duplicate_sets(rows.content)
+        duplicates = rows.duplicates()
         return self._replace(rows=rows, keys=keys, splits=self.splits[kept], duplicates=duplicates)
 
     def digest(self) -> str:
@@ -77,7 +77,7 @@ def split(plan: Plan, catalog: Catalog, rows: Rows) -> Split:
     )
     keys = rows.keys() if splitting.is_drawn or earlier is not None else None
     plan, splits = replace(plan, splitting=splitting), np.zeros(len(rows), np.int64)
-    found = Split(plan, label, rows, keys, splits, duplicate_sets(rows.content), is_guess)
+    found = Split(plan, label, rows, keys, splits, rows.duplicates(), is_guess)
     if label == "file" and found.is_cut:
         raise UsageError("--label file: a recording's rows stay together, so none could be tested.")
     kept = None if earlier is None else _kept(found, earlier)
@@ -110,7 +110,8 @@ def _drawn(split: Split, kept: np.ndarray | None, by_guess: bool) -> np.ndarray:
         )
     # A recording's own key, unlike its name, survives renaming.
     named = [column for name, column in groups.items() if name != "file" or not split.is_cut]
-    keys = unit_keys(units, split.keys, named)
+    own = split.keys - split.rows.parts.astype(np.uint64) if split.is_cut else split.keys
+    keys = unit_keys(units, own, named)
     splits = assign(units, keys, classes, splitting.fractions, splitting.seed, kept)
     unseen = np.setdiff1d(classes, classes[splits == 0]) if by_guess and kept is None else ()
     if len(unseen) and split.label:

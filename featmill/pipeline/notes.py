@@ -161,5 +161,5 @@ def _tiny_classes(split: Split) -> list[str]:
     tiny = [f"{names[n]} ({sizes[n]})" for n in np.flatnonzero(sizes <= 2)]
     return [
         f"Classes of only one or two rows, beside others of {sizes.max():,}: {listed(tiny)}. "
-        "If they are slips, correct them, or leave them out with --where 'label!=NAME'."
+        "If they are slips, correct them."
     ]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from featmill import datasets
+from featmill.blocks.step import is_ours
 from featmill.codebase import code_digest
 from featmill.datasets.base import Dataset
 from featmill.errors import UsageError
@@ -156,6 +157,8 @@ def plan(dataset: str | Dataset | type[Dataset], options: Mapping[str, Any]) -> 
     given = with_preset(options)
     if isinstance(dataset, Dataset):
         given = {name: value for name, value in values_of(dataset).items() if value} | given
+    for subclass in [each for each in kind.__mro__[:-1] if not is_ours(each)]:
+        given = {n: v for n, v in vars(subclass).items() if n in options_of(kind) and v} | given
     asked, given = _featurizers_asked(kind, given), {**kind.defaults.options, **given}
     chosen = configured(kind, given, dataset if isinstance(dataset, Dataset) else None)
     ours = {

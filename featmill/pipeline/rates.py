@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def with_rate(
             remarks.notes.append(
                 f"Sample rate: {rate:,} Hz, the source's commonest. --sample-rate sets another."
             )
-            if (before := _last_default(root, source, dataset.name)) not in (None, rate):
+            if (before := _last_default(root, source, dataset)) not in (None, rate):
                 say(
                     f"The commonest sample rate has changed from {before:,} to {rate:,} Hz, and "
                     f"with it every row. --sample-rate {before} keeps them as they were."
@@ -85,9 +86,11 @@ def _rate_of(source: Source, path: str) -> tuple[int, bytes]:
     return max(rate, LEAST_SAMPLE_RATE) if rate <= SAMPLE_RATE else 0, stamp
 
 
-def _last_default(root: Path, source: Source, name: str) -> int | None:
+def _last_default(root: Path, source: Source, dataset: Any) -> int | None:
     for build in recent_builds(root):
-        is_same = (build["source"], build["recipe"]["dataset"]) == (source.location, name)
+        recipe = build["recipe"]
+        files = build["source"], recipe["dataset"], tuple(recipe.get("exclude", ()))
+        is_same = files == (source.location, dataset.name, getattr(dataset, "exclude", ()))
         if is_same and "sample_rate" not in build.get("asked", ()):
-            return build["recipe"].get("sample_rate")
+            return recipe.get("sample_rate")
     return None

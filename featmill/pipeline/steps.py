@@ -17,6 +17,7 @@ from featmill.blocks.rowtype import RowType
 from featmill.cache.index import FileIndex
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.discovery.passed_over import passed_over
+from featmill.datasets.excluding import excluded
 from featmill.datasets.rows import Rows
 from featmill.errors import Problem, itemised
 from featmill.featurizers.base import Featurizer
@@ -61,7 +62,11 @@ def catalog_of(plan: Plan, source: Source, remarks: Remarks) -> tuple[Plan, Cata
     """The plan comes back with the options that the files themselves settle."""
     catalog = plan.dataset.catalog(source)
     remarks.notes += [*passed_over(plan.dataset, catalog, source), *catalog.notes]
-    remarks.bad_files += [*catalog.bad, *source.faults]
+    left_out = excluded([each.id for each in source.faults], getattr(plan.dataset, "exclude", ()))
+    remarks.bad_files += [
+        *catalog.bad,
+        *(each for each in source.faults if each.id not in left_out),
+    ]
     if catalog.gaps:
         validate = "`featmill validate`"
         remarks.notes.append(f"Gaps in the metadata:\n{itemised(catalog.gaps, rest=validate)}")

@@ -87,7 +87,8 @@ def _matching(condition: str, columns: Mapping[str, Any]) -> np.ndarray:
         column = from_numpy(column, ~np.isnan(column))
     numbers, values = codes(column)
     is_one = sign in _ORDERS or _folded(wanted) in map(_folded, values)  # as the text `a, b` is
-    asked = [_comparable(each) for each in ([wanted] if is_one else wanted.split(","))]
+    texts = [wanted] if is_one else [each.strip() for each in wanted.split(",")]
+    asked = list(map(_comparable, texts))
     if is_numeric(column) and any(isinstance(each, str) for each in asked):
         raise UsageError(f"--where {condition}: {name} holds numbers.")
     if sign in _ORDERS:
@@ -95,7 +96,12 @@ def _matching(condition: str, columns: Mapping[str, Any]) -> np.ndarray:
         own = map(_folded if isinstance(asked[0], str) else _comparable, values)
         fits = [type(each) is type(asked[0]) and _ORDERS[sign](each, asked[0]) for each in own]
     else:
-        fits = [(_comparable(value) in asked) == (sign == "=") for value in values]
+        # Classes that are kept apart, such as `a` and `A`, are told apart here too; so are codes.
+        exact = [] if is_numeric(column) else [text for text in texts if text in values]
+        if column is not columns.get("label"):
+            exact = [text for text in exact if not isinstance(_comparable(text), str)]
+        asked = [_comparable(text) for text in texts if text not in exact]
+        fits = [(v in exact or _comparable(v) in asked) == (sign == "=") for v in values]
     if not any(fits):
         raise FeatmillError(f"No row has {condition}. The values of {name}: {listed(values, 20)}.")
     return np.array([*fits, False])[numbers]

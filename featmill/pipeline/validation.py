@@ -8,12 +8,13 @@ import numpy as np
 
 from featmill.arrow import Columns, to_numpy
 from featmill.cache.folder import cache_root
+from featmill.datasets.discovery.passed_over import passed_over
 from featmill.datasets.rows import Rows
 from featmill.errors import Problem
 from featmill.featurizers.base import Featurizer
 from featmill.formats.audio.signals import Signal, as_floats
 from featmill.formats.images.stack import Stack
-from featmill.messages import counted, in_one_line, listed
+from featmill.messages import counted, in_one_line, listed, say
 from featmill.options import configured
 from featmill.pipeline import steps
 from featmill.pipeline.execution import Execution
@@ -21,7 +22,6 @@ from featmill.pipeline.locate import open_source
 from featmill.pipeline.plan import Variant, plan
 from featmill.pipeline.remarks import Remarks
 from featmill.pipeline.workers import Workers
-from featmill.splits.units import duplicate_sets
 from featmill.transforms.fitting import Fitting
 
 _SILENCE = 2**-14  # one step of 16-bit audio to either side
@@ -77,6 +77,8 @@ def validate(dataset: Any, source: Any, options: Mapping[str, Any]) -> Findings:
 
     remarks = Remarks()
     checked, whole = steps.catalog_of(checked, listing, remarks)
+    for note in passed_over(checked.dataset, whole, listing):
+        say(note)
     catalog = steps.subset_of_files(checked, whole, remarks)
     hashes = steps.hashes_of(checked, catalog, listing, root, "validate")
     extracted = steps.extract_files(checked, hashes, root, Workers(execution.jobs), remarks)
@@ -115,7 +117,7 @@ def _odd_sizes(rows: Rows, measured: Columns) -> list[Problem]:
 def _duplicates(rows: Rows) -> list[Problem]:
     splits = to_numpy(rows.fields["split"]) if "split" in rows.fields else None
     problems = []
-    for same in duplicate_sets(rows.content):
+    for same in rows.duplicates():
         first, *others = rows.named(same)
         where = ""
         if splits is not None:

@@ -1,7 +1,7 @@
 """A file's content: its bytes, or for a large one an open file that slices like them."""
 
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, cast
 
 from xxhash import xxh3_128, xxh3_128_digest
 
@@ -58,3 +58,31 @@ def places_of(marker: bytes, content: Content) -> Iterator[int]:
         piece, place = content[start : start + (4 << 20) + len(marker) - 1], -1
         while (place := piece.find(marker, place + 1)) >= 0:
             yield start + place
+
+
+def part_of(content: Content, start: int, end: int) -> Content:
+    if isinstance(content, bytes):
+        return content[start:end]
+    return LargeFile(cast(IO[bytes], Window(content, start, end)), end - start)
+
+
+class Window:
+    """Content as a file. It has its own position, and no name for a library to judge it by."""
+
+    def __init__(self, content: Content, start: int = 0, end: int | None = None) -> None:
+        self._content, self._start, self._place = content, start, 0
+        self._size = (len(content) if end is None else end) - start
+
+    def read(self, size: int) -> bytes:
+        begin, self._place = self._place, max(min(self._place + size, self._size), self._place)
+        return self._content[self._start + begin : self._start + self._place]
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._place = max(offset + (0, self._place, self._size)[whence], 0)
+        return self._place
+
+    def tell(self) -> int:
+        return self._place
+
+    def close(self) -> None:
+        pass

@@ -53,6 +53,8 @@ def as_wav(name: str, audio: Any, rate: Any) -> bytes:
         raise UsageError(
             f"{name}: the audio must be (samples,), or that by channels; it is {samples.shape}."
         )
+    if not samples.size:
+        raise UsageError(f"{name}: the audio is empty.")
     if not is_pcm and samples.dtype.kind != "f":
         raise UsageError(
             f"{name}: the audio must be floats, int16 or int32; it is {samples.dtype}."

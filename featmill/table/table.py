@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from featmill.errors import FeatmillError, UsageError
 from featmill.keywords import New, PathLike
 from featmill.messages import counted, listed, quietly
-from featmill.options import parsed, whole
+from featmill.options import whole
 from featmill.outputs import Inputs, folder_at
 from featmill.splits.names import SPELLINGS, SPLITS, parts_of
 from featmill.splits.splitting import summary
@@ -128,8 +128,12 @@ class Table:
         from featmill.arrow import codes
         from featmill.table import arrays
 
-        size = parsed("size", whole(1), size)
-        seed = None if seed is None else parsed("seed", whole(0), seed)
+        try:
+            size, seed = whole(1)(size), seed if seed is None else whole(0)(seed)
+        except ValueError:
+            raise UsageError(
+                f"batches takes a size from 1 and a seed from 0; got {size!r}, {seed!r}."
+            ) from None
         rows = np.arange(len(self)) if split is None else self.rows(split)
         targets = None
         if self.task == "classification":

@@ -171,7 +171,7 @@ def _categories(name: str, column: Any, training: np.ndarray) -> list[str]:
 
 def _encoded(features: Columns, categories: dict[str, list[str]]) -> Columns:
     """A text column becomes a column for each category. An unseen value is 0 in all of them."""
-    encoded, taken = {}, {name.casefold() for name in features} if categories else set()
+    encoded, taken = {}, {name.lower() for name in features} if categories else set()
     for name, column in features.items():
         if name not in categories:
             encoded[name] = column
@@ -180,8 +180,8 @@ def _encoded(features: Columns, categories: dict[str, list[str]]) -> Columns:
         places = {value: place for place, value in enumerate(values)}
         for category in categories[name]:
             title = f"{name}_{category}"
-            while title.casefold() in taken:  # Spark and DuckDB ignore a name's case
+            while title.lower() in taken:  # Spark and DuckDB ignore a name's case
                 title += "_"
-            taken.add(title.casefold())
+            taken.add(title.lower())
             encoded[title] = (numbers == places.get(category, -2)).view(np.uint8)
     return encoded

@@ -110,3 +110,10 @@ def test_numbers_compare_as_numbers(condition, speakers):
     corpus = spoken_digits(speakers=12, digits=1, samples=300)
     table = featmill.build("audio-mnist", corpus, where=condition, split="none")
     assert len(set(table.column("speaker"))) == speakers
+
+
+def test_embed_without_the_extra_gives_the_install_command(monkeypatch):
+    monkeypatch.setattr("featmill.featurizers.embed.find_spec", lambda name: None)
+    done = invoke("build", "audio-mnist", "--demo", "--embed", "openai/whisper-tiny")
+    assert done.exit_code == 1
+    assert "pip install 'featmill[embed]'" in done.stderr

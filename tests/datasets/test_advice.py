@@ -74,7 +74,7 @@ CASES = {
         (10, "ab"),
     ),
     "bad file": (empty_file, "", ("(--skip-bad)", r"\1"), (10, "ab")),
-    "two levels": (two_levels, "", (r"a (--pattern) such as ('.*')", r"\1 \2"), (10, "ab")),
+    "two levels": (two_levels, "", (r"a (--pattern): ('.*') for the inner", r"\1 \2"), (10, "ab")),
     "one speaker": (
         one_speaker,
         "--pattern {label}_{speaker}_{take}",
@@ -166,9 +166,7 @@ def test_equal_lengths_for_an_analysis(option):
     assert featmill.knn("t.parquet").testing["accuracy"] == 1
 
 
-def test_rows_of_a_slip_left_out():
-    named("aa/0.wav")
-    class_folders(each=10)
-    said = invoke("build", "audio", "in").stderr
-    condition = re.search("(--where '.*')", said)[1].replace("NAME", "aa")
-    assert built(f"in {condition}") == (20, "ab")
+def test_outer_folders_as_the_classes():
+    named("all/a/x/0.wav", "all/a/y/0.wav", "all/b/0.wav")
+    pattern = re.search("or ('.*') for the outer", refusal("build audio in"))[1]
+    assert built(f"in --pattern {pattern} --split none") == (3, "ab")

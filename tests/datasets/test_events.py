@@ -149,3 +149,28 @@ def test_other_columns_are_fields_and_a_speaker_among_them_stays_together():
     assert np.array_equal(table.featurize((sound(0)[:1600], RATE)).round(0).shape, (1, 40))
     with pytest.raises(UsageError, match="one label for each recording"):
         featmill.knn(table, vote="file")
+
+
+def test_exact_names_of_columns_come_before_their_synonyms():
+    events = put("e.csv", "file,start,offset,end,label\na,1,2.5,2,x\nb,,,,\n")
+    assert rows(events) == [["a.wav", 1, 2, "x"]]
+
+
+def test_events_without_a_label_column_say_so():
+    put("e.csv", TABLE.replace("label", "species"))
+    said = invoke("build", "audio", "in", "--events", "e.csv", "--split", "none").stderr
+    assert "--label can name one of their columns: species" in said
+
+
+def test_split_that_would_divide_a_recording_is_refused():
+    put("e.csv", "file,start,end,label,split\na,0,1,x,train\na,1,2,y,test\n")
+    with pytest.raises(FeatmillError, match=r"line 2 and e\.csv, line 3 .* --drop split"):
+        featmill.build("audio", "in", events="e.csv")
+    assert len(rows("e.csv", drop="split")) == 2
+
+
+def test_label_file_beside_a_recording_is_that_ones():
+    for seed, folder in enumerate("xy"):
+        put(f"two/{folder}/0.wav", encoded(sound(seed), RATE))
+    table = featmill.build("audio", "two", events=put("two/y/0.txt", "0\t0.1\tdog"), split="none")
+    assert list(table.column("file")) == ["y/0.wav"]

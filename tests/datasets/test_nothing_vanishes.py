@@ -1,5 +1,6 @@
 """Every file of a source is a row, is named as bad, or is counted."""
 
+import gzip
 import json
 import os
 import shutil
@@ -208,3 +209,35 @@ def test_numbers_in_labels_are_not_taken_for_slips():
 def test_tiny_classes_are_noted_only_beside_large_ones():
     assert "beside others of 20: cta (1)" in notes_on(["cat", "dog"] * 20 + ["cta"])
     assert "one or two rows" not in notes_on(list("aabbccddeeff"))
+
+
+@pytest.mark.parametrize(("where", "rows"), [("label!=CAT", 8), ("label=cAt", 5), ("code=3.10", 4)])
+def test_where_tells_apart_what_stays_apart(where, rows):
+    lines = ["1.5,cat,3.1", "2.5,dog,3.10"] * 4 + ["3.5,CAT,3.1"]
+    put("t.csv", "\n".join(["x,label,code", *lines]))
+    assert len(featmill.build("csv", "t.csv", columns="x", where=where, split="none")) == rows
+
+
+def test_exclude_matches_whole_names_and_also_what_cannot_be_listed():
+    class_folders(classes=["cat", "dog", "wildcat"])
+    os.symlink("/not/mounted", "in/gone")
+    assert featmill.build("audio", "in", exclude=["**/cat", "gone"]).classes == ["dog", "wildcat"]
+
+
+def test_validate_says_what_it_passes_over():
+    put(class_folders() / "c.zip", b"")
+    assert "If c.zip holds data, unpack it" in invoke("validate", "audio", "in").stderr
+
+
+def test_folders_in_both_forms_of_one_name_are_one_class():
+    for seed, form in enumerate(("NFC", "NFD")):
+        put(f"in/{unicodedata.normalize(form, 'café')}/0.wav", encoded(sound(seed)))
+    put("in/tea/0.wav", encoded(sound(5)))
+    table = featmill.build("audio", "in", split="none")
+    assert (len(table), table.classes) == (3, ["café", "tea"])
+
+
+def test_splits_in_two_formats_are_one_table():
+    put("in/train.csv.gz", gzip.compress(b"x,label\n1.5,a\n"))
+    put("in/test.csv", "x,label\n2.5,a\n")
+    assert list(featmill.build("csv", "in").column("split")) == ["testing", "training"]

@@ -77,6 +77,31 @@ def test_joined_files_are_read_to_the_end(format):
         seconds(b"".join(parts)[:-701])
 
 
+@pytest.mark.parametrize("suffix", ["m4a", "webm", "caf", "FLAC", "OGG", "AIFF", "AU", "W64"])
+@pytest.mark.parametrize("rate", [RATE, 8000])
+def test_joined_file_may_be_shorter_and_of_another_rate(suffix, rate):
+    def part(signal, rate):
+        if suffix in PHONES:
+            return recorded(signal, rate, *PHONES[suffix][:2])
+        return encoded(signal, rate, None, suffix)
+
+    assert seconds(part(SIGNAL, RATE) + part(SIGNAL[:rate], rate)) == pytest.approx(4, abs=0.2)
+
+
+def test_joined_wavs_that_state_no_size_stay_aligned():
+    data = bytearray(encoded(SIGNAL, RATE, "PCM_24"))
+    data[4:8] = data[40:44] = b"\xff" * 4
+    one = Recording(bytes(data), None).signal()
+    assert np.array_equal(Recording(bytes(data * 2), None).signal(), np.tile(one, 2))
+
+
+@pytest.mark.parametrize(("format", "subtype"), [("AU", "G723_40"), ("AIFF", "GSM610")])
+def test_rare_codecs_give_libsndfiles_samples(format, subtype):
+    data = encoded(SIGNAL, 8000, subtype, format)
+    with soundfile.SoundFile(io.BytesIO(data)) as file:
+        assert np.array_equal(Recording(data, None).signal(), file.read(file.frames, "float32"))
+
+
 def test_joined_mp3s_lose_their_tags_and_take_the_first_ones_rate():
     picture = np.random.default_rng(0).bytes(30_000)
     tag = b"ID3\3\0\0" + bytes([0, 1, 106, 48]) + picture

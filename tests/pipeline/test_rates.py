@@ -55,6 +55,7 @@ def test_subclass_has_it_and_audio_mnist_has_not():
 
     at_rates([8000] * 3)
     assert rate_of(dataset=Mine()) == 8000
+    assert rate_of(dataset=type("Fixed", (Mine,), {"sample_rate": 11_025})()) == 11_025
     put(spoken_digits(speakers=0) / "0_01_0.wav", encoded(sound(), 8000))
     assert rate_of("corpus", "audio-mnist") == 48_000
 

@@ -232,3 +232,23 @@ def test_signals_in_memory_give_the_rows_of_files(window):
         table.featurize(([0.0, np.nan], 8000))
     with pytest.raises(UsageError, match=r"as \(audio, rate\)"):
         table.featurize(stereo[:, 0])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_copies_stay_together_whichever_of_their_rows_are_left(seed):
+    for number in range(8):
+        for suffix in ("wav", "flac"):
+            put(
+                f"in/{number}.{suffix}",
+                encoded((sound(number) * 9000).astype("i2"), RATE, format=suffix),
+            )
+    frame = featmill.build("audio", "in", window=0.05, limit=30, seed=seed).to_pandas()
+    assert frame.groupby(frame.file.str[0]).split.nunique().max() == 1
+
+
+def test_recordings_split_does_not_depend_on_which_of_its_rows_are_left():
+    tables = [
+        featmill.build("audio", class_folders(), window=0.05, where=where)
+        for where in ("start<0.1", "start>0.12")
+    ]
+    assert list(tables[0].column("split")) == list(tables[1].column("split"))

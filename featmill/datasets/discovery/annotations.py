@@ -30,7 +30,7 @@ def without_annotations(paths: list[str], source: Source, suffixes: tuple[str, .
     for folder, own in texts.items():
         if own[0].count("/") < depth:  # it lies above the images
             continue
-        own = [path for path in own if _stem(path) not in described]
+        own = [path for path in own if described.isdisjoint(_namesakes(path))]
         if len(own) <= counts[folder]:
             kept.update(path for path in own if _is_square(_shape(source, path)))
         elif not pictures or _are_grids(source, own, names):
@@ -61,6 +61,11 @@ def _shape(source: Source, path: str) -> tuple[int, int] | None:
         return None
     lengths = [len(line.split()) for line in re.sub(rb"[,;|]", b" ", text).splitlines()]
     return len(lengths) - lengths.count(0), max(lengths)
+
+
+def _namesakes(path: str) -> tuple[str, str]:
+    """`a_box` and `a`, for `a_box.txt`."""
+    return _stem(path), re.sub(r"[-_. ][A-Za-z]+$", "", _stem(path))
 
 
 def _stem(path: str) -> str:

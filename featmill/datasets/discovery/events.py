@@ -63,8 +63,13 @@ def with_events(
     matches = rows_of_files(catalog, found.key, found.names)
     left_out = rows_of_files(Catalog.of(excluded, excluded), "", found.names) if excluded else []
     named = {row for rows in (*matches, *left_out) for row in rows}
+    labels_given = (
+        found.fields["label"].to_pylist() if "label" in found.fields else [1] * len(found.names)
+    )
     spans, bad = {}, []
     for row, place in enumerate(found.places):
+        if row in named and not (found.starts[row] or found.ends[row] or labels_given[row]):
+            continue  # as DCASE lists a recording without events
         try:
             if row not in named:
                 raise BadFile(f"{found.names[row] or 'it'} names no recording")
@@ -111,7 +116,8 @@ def _times(start: str | None, end: str | None) -> tuple[float, float]:
 def _seconds(text: str | None, which: str) -> float:
     """`61.5`, `61,5` or `1:01.5`."""
     *larger, last = (text or "").strip().split(":")
-    if not (re.fullmatch(_NUMBER, last) and all(map(str.isdecimal, larger)) and len(larger) < 3):
+    is_clock = all(map(str.isdecimal, [*larger, last[:1]])) and len(larger) < 3
+    if not re.fullmatch(_NUMBER, last) or (larger and not is_clock):
         raise BadFile(f"its {which}, {text!r}, is not a time" if text else f"it has no {which}")
     whole = sum(int(each) * 60**power for power, each in enumerate(reversed(larger), 1))
     return whole + float(last.replace(",", "."))
@@ -134,11 +140,22 @@ def _from_label_files(
 ) -> Listed:
     """A text file that is neither named as a recording nor holds labels is passed over."""
     files = [os.path.relpath(path, folder).replace(os.sep, "/") for path in paths]
-    stems: list[str | None] = [file[:-4] for file in files]
+    # Among the recordings, its place there tells a/0.txt from b/0.txt, even if only `a` is given.
+    is_beside = (folder + os.sep).startswith(source.location + os.sep)
+    beside = (
+        os.path.relpath(folder, source.location).replace(os.sep, "/") + "/" if is_beside else ""
+    )
+    beside = beside if any(path.startswith(beside) for path in catalog.paths) else ""
+    stems: list[str | None] = [beside + file[:-4] for file in files]
     named = {row for rows in rows_of_files(catalog, "the file", stems) for row in rows}
     found, labels = Listed([], [], "the file", [], [], {}), []
     for number, (path, file) in enumerate(zip(paths, files, strict=True)):
-        text = _text_of(source, path, encoding)
+        try:
+            text = _text_of(source, path, encoding)
+        except FeatmillError:
+            if number in named:
+                raise
+            continue
         if number not in named and not _LABEL_FILE.match(text + "\n"):
             continue
         for line_number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
@@ -191,7 +208,12 @@ def _from_table(
 
 def _column(which: str, names: Sequence[str] | dict[str, int]) -> str | None:
     letters = {name: re.sub("[^a-z]", "", name.lower()) for name in names}
-    return next((name for name in names if re.fullmatch(_COLUMNS[which], letters[name])), None)
+    fitting = [name for name in names if re.fullmatch(_COLUMNS[which], letters[name])]
+    if which in fitting or not fitting[1:]:
+        return which if which in fitting else next(iter(fitting), None)
+    raise FeatmillError(
+        f"--events: {listed(fitting)} could each be the {which}. Name one `{which}`."
+    )
 
 
 def _holds_times(cells: Sequence[str]) -> bool:
@@ -209,3 +231,15 @@ def _naming_column(catalog: Catalog, cells: Cells, names: list[str]) -> str:
         return 0
 
     return max([name for name in names if name != "label"] or names, key=fit)
+
+
+def check_together(catalog: Catalog) -> None:
+    """A split or a fold that is given for each event must keep each recording on one side."""
+    for name in {"split", "fold"} & catalog.part_fields.keys():
+        values = catalog.part_fields[name].to_pylist()
+        for first, *others in catalog.labels.values():
+            if other := next((s for s in others if values[s.row] != values[first.row]), None):
+                raise FeatmillError(
+                    f"{first.place} and {other.place} give one recording two values of {name}, "
+                    f"which would leak. Correct that, or add --drop {name}."
+                )

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 from featmill.datasets.base import Dataset
 from featmill.datasets.catalog import Catalog
@@ -48,7 +49,7 @@ class ClassFolders(Dataset, Excluding):
         columns: defaultdict[str, list[Any]] = defaultdict(list)
         for path in paths:
             try:
-                if (values := describe(path[start:])) is not None:
+                if (values := describe(normalize("NFC", path[start:]))) is not None:
                     _add_row(columns, values, len(kept))
                     kept.append(path)
             except BadFile as error:
@@ -119,10 +120,17 @@ class Folders(ClassFolders, Encoding, Dropping):
             from featmill.datasets.discovery.lists import with_listed_splits
 
             catalog = with_listed_splits(catalog, source, lists)
-        dropped = {field_named(name, catalog.fields, "--drop") for name in self.drop}
-        return replace(
-            catalog, fields={n: c for n, c in catalog.fields.items() if n not in dropped}
+        catalog = self.with_parts(catalog, source)
+        known = catalog.fields | catalog.part_fields
+        dropped = {field_named(name, known, "--drop") for name in self.drop}
+        fields, part_fields = (
+            {name: column for name, column in each.items() if name not in dropped}
+            for each in (catalog.fields, catalog.part_fields)
         )
+        return replace(catalog, fields=fields, part_fields=part_fields)
+
+    def with_parts(self, catalog: Catalog, source: Source) -> Catalog:
+        return catalog
 
     def recipe(self) -> dict[str, Any]:
         return super().recipe() | {"meta": list(map(os.path.basename, self.meta))}

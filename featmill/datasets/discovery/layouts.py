@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -180,6 +181,7 @@ def _classes(home: str, folders: set[str], is_split: bool) -> dict[str, str | No
         raise FeatmillError(
             f"Cannot tell which folders are the classes: {listed(sorted(inside), 4)}, or "
             f"{listed(sorted(inside[trees[0]]), 4)} in {posixpath.join(top, trees[0])}. Give the "
-            "folder that holds them as SOURCE, or a --pattern such as '{speaker}/{label}/*'."
+            "folder that holds them as SOURCE, or a --pattern: '{speaker}/{label}/*' for the inner "
+            f"ones, or {shlex.quote(posixpath.join(top, '{label}/**/*'))} for the outer."
         )
     return {folder: below(top, [folder])[0].partition("/")[0] for folder in folders - {top}}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from featmill.datasets.base import Dataset
 from featmill.datasets.discovery.passed_over import in_words
+from featmill.datasets.excluding import excluded
 from featmill.errors import FeatmillError, NoData
 from featmill.messages import listed
 from featmill.sources.source import Source
@@ -12,6 +13,8 @@ from featmill.sources.source import Source
 def nothing_in(source: Source, dataset: Dataset) -> NoData:
     others = sorted([*source.paths, *source.unlisted])
     has = f"It has {in_words(others)}. " if others else ""
+    if globs := getattr(dataset, "exclude", ()):
+        has += f"--exclude leaves out {len(excluded(others, globs)):,} of them. "
     return NoData(
         f"Found no {dataset.name} data in {source.location}: looked at every depth for "
         f"{dataset.origin.expects}. {has}{dataset.origin.obtain}"

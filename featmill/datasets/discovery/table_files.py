@@ -12,7 +12,9 @@ from featmill.splits.names import split_named, together
 from featmill.tablefile.seal import hash_at
 
 _SUFFIX = re.compile(r"(?i)\.(txt|[ct]sv|arff|xls[xmb]?|ods|parquet|pq)(\.(gz|bz2|xz|zst))?$")
-_SHARD = re.compile(r"-\d+-of-\d+.*|(?<=^part)-\d+.*")  # Hugging Face's and Spark's
+_SHARD = re.compile(
+    r"(?<=^part)\.\d+$|-\d+-of-\d+.*|(?<=^part)-\d+.*"
+)  # Hugging Face's and Spark's
 
 Sets = dict[str, list[str]]  # the files that would be read together, by a name for them
 
@@ -67,9 +69,26 @@ def _sets(source: Source, formats: Container[str]) -> Sets:
     # A lone training.txt is an export with no other split, but driving_test.txt is a note.
     return {
         key: paths
-        for key, paths in sets.items()
+        for key, paths in _with_other_splits(sets, formats).items()
         if format_of(key) in formats or paths[1:] or posixpath.basename(key).startswith("*.")
     }
+
+
+def _with_other_splits(sets: Sets, formats: Container[str]) -> Sets:
+    """`train.csv.gz` and `test.csv` are one set. Two formats of one split are two."""
+
+    def splits(paths: list[str]) -> set[str | None]:
+        return {split_of(posixpath.basename(path)) for path in paths}
+
+    merged: Sets = {}
+    firsts: dict[str, str] = {}
+    for key, paths in sets.items():
+        first = firsts.setdefault(_SUFFIX.sub("", key), key) if format_of(key) in formats else key
+        if first != key and splits(paths).isdisjoint(splits(merged[first])):
+            merged[first] = sorted(merged[first] + paths)
+        else:
+            merged[key] = paths
+    return merged
 
 
 def _is_a_result(source: Source, path: str) -> bool:

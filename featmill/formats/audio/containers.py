@@ -1,18 +1,17 @@
 """Which reader a file's content goes to."""
 
-import io
 from collections.abc import Iterator
-from typing import IO, Any, Protocol
+from contextlib import suppress
+from typing import Any, Protocol
 
 import numpy as np
 
 from featmill.errors import BadFile
 from featmill.formats.audio import wav
+from featmill.formats.audio.joins import spans_of_parts
+from featmill.formats.audio.signals import as_floats, resampled
 from featmill.formats.kinds import HEAD_BYTES, TEXT, check_kind, kind_of, refusal
-from featmill.sources.content import places_of
-
-# How a stream begins, in the formats of which libsndfile reads only the first stream.
-_BEGINNINGS = {b"OggS": b"OggS\0\2", b"fLaC": b"fLaC\0\0\0\x22"}
+from featmill.sources.content import part_of
 
 
 class Audio(Protocol):
@@ -31,8 +30,38 @@ class Audio(Protocol):
 
 
 def open_audio(content: Any) -> Audio:
-    """We read linear PCM in WAV. libsndfile, which librosa uses, comes first where it reads all of
-    a file and prints nothing. FFmpeg reads the rest.
+    audio = _open_one(content)
+    return audio if type(audio) is wav.Wav and audio.fills_file else Joined(content, audio)
+
+
+class Joined:
+    """A file that others may have been joined to. They take its rate and its channels."""
+
+    def __init__(self, content: Any, first: Audio) -> None:
+        self._content, self._first = content, first
+        self.rate, self.channels, self.length = first.rate, first.channels, first.length
+
+    def blocks(self, count: int) -> Iterator[np.ndarray]:
+        if len(spans := spans_of_parts(self._content)) == 1:
+            yield from self._first.blocks(count)
+            return
+        for start, end in spans:
+            part = _open_one(part_of(self._content, start, end))
+            blocks = map(as_floats, part.blocks(count))
+            if (part.rate, part.channels) != (self.rate, self.channels):
+                mono = (block.reshape(-1, part.channels).mean(axis=1) for block in blocks)
+                blocks = map(self._spread, resampled(mono, part.rate, self.rate))
+            yield from blocks
+
+    def _spread(self, mono: np.ndarray) -> np.ndarray:
+        return mono.repeat(self.channels)
+
+
+def _open_one(content: Any) -> Audio:
+    """We read linear PCM in WAV. Then comes libsndfile, which librosa uses, and then FFmpeg.
+
+    libsndfile never gets MPEG, where it prints and may stop early, or SPHERE, where it passes over
+    a missing end.
     """
     if content[8:12] == b"WAVE" and content[:4] in (b"RIFF", b"RF64", b"BW64"):
         layout = wav.parse(memoryview(content) if isinstance(content, bytes) else content)
@@ -44,31 +73,23 @@ def open_audio(content: Any) -> Audio:
         raise refusal(head, "audio")
     if head.startswith(b"OggS"):
         _check_last_page(content)
-    beginning = _BEGINNINGS.get(head[:4])
-    return _decoded(content, bool(beginning and not any(places_of(beginning, content))))
+    return _decoded(content, not head.startswith((b"ID3", b"\xff", b"NIST")))
 
 
-def _decoded(content: Any, sndfile_first: bool) -> Audio:
-    head, faults = content[:HEAD_BYTES], []
-    is_mpeg = head.startswith((b"ID3", b"\xff", b"RIFF"))  # libsndfile's decoder for it prints
-    for by_sndfile in (True, False) if sndfile_first else (False,) if is_mpeg else (False, True):
-        try:
-            if by_sndfile:
-                from featmill.formats.audio.sndfile import SndfileAudio
+def _decoded(content: Any, try_sndfile: bool) -> Audio:
+    if try_sndfile:
+        from featmill.formats.audio.sndfile import SndfileAudio
 
-                return SndfileAudio(lambda: _rewound(content))
-            from featmill.formats.audio.ffmpeg import FfmpegAudio
+        with suppress(BadFile):
+            return SndfileAudio(content)
+    from featmill.formats.audio.ffmpeg import FfmpegAudio
 
-            return FfmpegAudio(content)
-        except BadFile as error:
-            faults.append(error)
-    raise faults[0] if kind_of(head) else refusal(head, "audio")
-
-
-def _rewound(content: Any) -> IO[bytes]:
-    file = getattr(content, "file", None) or io.BytesIO(content)
-    file.seek(0)
-    return file
+    try:
+        return FfmpegAudio(content)
+    except BadFile:
+        if kind_of(head := content[:HEAD_BYTES]):
+            raise
+        raise refusal(head, "audio") from None
 
 
 def _check_last_page(content: Any) -> None:

@@ -25,9 +25,10 @@ if TYPE_CHECKING:
 _READ = (
     ".wav .wave .w64 .rf64 .bwf .flac .ogg .oga .opus .spx .mp3 .mp2 .mpga .aif .aiff .aifc .au "
     ".snd .caf .sph .nist .voc .wv .m4a .m4b .aac .mp4 .mov .3gp .3gpp .3ga .3g2 .amr .webm .weba "
-    ".mka .mkv .wma .avr .htk .ircam .paf .pvf .sds .svx .8svx .wve .sf .xi .mat4 .mat5 .mpc2k"
+    ".mka .mkv .wma .wmv .avi .flv .mts .m2ts .mpg .mpeg .ac3 .eac3 .ape .mpc .shn .tta .avr .htk "
+    ".ircam .paf .pvf .sds .svx .8svx .wve .sf .xi .mat4 .mat5 .mpc2k"
 )
-SUFFIXES = (*_READ.split(), ".raw", ".pcm", ".sd2", ".ape", ".mpc", ".shn", ".gsm")  # these: as bad
+SUFFIXES = (*_READ.split(), ".raw", ".pcm", ".sd2", ".gsm")  # these have no header, and are bad
 # The columns of the decoder's block. Those from LENGTH on are there only if recordings are cut.
 HASH, RATE, LENGTH, START, END, SPAN = range(6)
 

@@ -1,5 +1,6 @@
 """Recordings that FFmpeg decodes, through PyAV: MP3, and what phones and browsers record."""
 
+import re
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
@@ -8,23 +9,27 @@ import av
 import numpy as np
 
 from featmill.errors import BadFile
-from featmill.formats.audio import mp3
+from featmill.sources.content import Window
 
 # No playlist is among these, so a file cannot make FFmpeg open another.
-_CONTAINERS = "aac,aiff,amr,asf,au,avi,caf,flac,matroska,mov,mp3,nistsphere,ogg,voc,w64,wav,wv"
+_CONTAINERS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,flv,matroska,mov,mp3,mpc,mpc8,mpeg,mpegts,"
+    "nistsphere,ogg,shn,tta,voc,w64,wav,wv"
+)
 # Where a header states the length: the seconds by which the samples may end before it.
-_SLACK = {"aiff": 0, "au": 0, "nistsphere": 0, "flac": 0, "wv": 0, "mov": 0.15, "matroska": 0.15}
+_SLACK = {"nistsphere": 0, "flac": 0, "wv": 0, "mov": 0.15, "matroska": 0.15}
+# An MP3 encoder's first frame holds no sound, and counts the others.
+_COUNTING = re.compile(rb"(?:Xing|Info)\0\0\0[\1\3\5\7\x09\x0b\x0d\x0f](....)", re.DOTALL)
+_LONGEST_MP3_FRAME = 1441
 
 
 class FfmpegAudio:
-    """The file's first audio stream. Parts that were joined to it take its rate and channels."""
+    """The file's first audio stream, all at the rate and with the channels of its beginning."""
 
     length = 0  # FFmpeg does not say whether it has read a length or guessed one
 
     def __init__(self, content: Any) -> None:
-        self._content, self._spans = content, [(0, len(content))]
-        if content[:3].startswith((b"ID3", b"\xff")):
-            self._spans = mp3.spans_of_parts(content)
+        self._content = content
         with closing(self._frames()) as frames:
             if (first := next(frames, None)) is None:
                 raise BadFile("header only: it has no samples")
@@ -46,23 +51,26 @@ class FfmpegAudio:
 
     def _frames(self) -> Generator[Any, None, None]:
         settings = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
-        for start, end in self._spans:
-            try:
-                with av.open(_Span(self._content, start, end), "r", options=settings) as container:
-                    yield from self._frames_in(container, start)
-            except av.FFmpegError as error:
-                raise BadFile(f"cut short or damaged ({str(error.strerror).lower()})") from None
+        try:
+            with av.open(Window(self._content), "r", options=settings) as container:
+                yield from self._frames_in(container)
+        except av.FFmpegError as error:
+            raise BadFile(f"cut short or damaged ({str(error.strerror).lower()})") from None
 
-    def _frames_in(self, container: Any, start: int) -> Iterator[Any]:
+    def _frames_in(self, container: Any) -> Iterator[Any]:
         if not container.streams.audio:
             raise BadFile("a video without sound, or a file that is cut short")
         if (stream := container.streams.audio[0]).codec_context is None:
             raise BadFile("its codec is not one that FFmpeg decodes; convert it to WAV")
         stream.codec_context.thread_count = 1
-        kind, first, last, count = container.format.name.partition(",")[0], None, None, 0
-        for packet in container.demux(stream):
+        kind, index, first, count = container.format.name.partition(",")[0], stream.index, None, 0
+        lasts = {}  # Matroska states only the length of its longest stream
+        for packet in container.demux() if kind == "matroska" else container.demux(stream):
             if packet.size:
-                first, last, count = first or packet, packet, count + 1
+                lasts[packet.stream_index] = packet
+            if packet.stream.index != index:
+                continue
+            first, count = first or packet, count + bool(packet.size)
             if packet.is_corrupt and kind not in ("mp3", "wav"):
                 raise BadFile("cut short or damaged (a packet is not whole)")
             try:
@@ -70,41 +78,28 @@ class FfmpegAudio:
             except av.InvalidDataError:
                 if kind != "mp3":  # where tags of several kinds lie among the frames
                     raise
-        if last and kind == "mp3":
-            mp3.check_whole(self._content, start, first, last, count)
-        elif last and kind in _SLACK:
-            _check_length(stream, last, _SLACK[kind])
+        if lasts and kind == "mp3":
+            self._check_mp3(first, lasts[index], count)
+        elif lasts and kind in _SLACK:
+            _check_length(stream, list(lasts.values()), _SLACK[kind])
+
+    def _check_mp3(self, first: Any, last: Any, count: int) -> None:
+        """FFmpeg's parser gives only whole frames."""
+        before = self._content[max(first.pos - _LONGEST_MP3_FRAME, 0) : first.pos]
+        promised = int.from_bytes(found[1]) if (found := _COUNTING.search(before)) else 0
+        is_frame = (data := bytes(last))[:2] == bytes(first)[:2]
+        if count < promised - 1 or (
+            is_frame and not av.CodecContext.create("mp3", "r").parse(data)
+        ):
+            raise BadFile("cut short (its last MP3 frames are missing)")
 
 
-class _Span:
-    """Some of the content, as a file without a name, by which FFmpeg would judge it too."""
-
-    def __init__(self, content: Any, start: int, end: int) -> None:
-        self._content, self._start, self._size, self._place = content, start, end - start, 0
-
-    def read(self, size: int) -> bytes:
-        begin, self._place = self._place, max(min(self._place + size, self._size), self._place)
-        return self._content[self._start + begin : self._start + self._place]
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._place = max(offset + (0, self._place, self._size)[whence], 0)
-        return self._place
-
-    def tell(self) -> int:
-        return self._place
-
-
-def _check_length(stream: Any, last: Any, slack: float) -> None:
-    container = stream.container
+def _check_length(stream: Any, lasts: list[Any], slack: float) -> None:
+    promised = (stream.container.duration or 0) / av.time_base
     if stream.duration:
         promised = float(stream.duration * stream.time_base)
-    else:
-        promised = (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
-    if last.pts is None:
-        return
-    found = float(
-        (last.pts + (last.duration or 0) - min(stream.start_time or 0, 0)) * last.time_base
-    )
+    ends = [(p.pts + (p.duration or 0)) * p.time_base for p in lasts if p.pts is not None]
+    found = float(max(ends, default=promised) - min(stream.start_time or 0, 0) * stream.time_base)
     if found < promised - slack - 1e-4:
         raise BadFile(f"cut short (the header promises {promised:.2f} s, the file has {found:.2f})")
 

@@ -35,7 +35,7 @@ class Signal:
     def blocks(self, most_seconds: int = limits.RECORDING_SECONDS) -> Iterator[np.ndarray]:
         """At `rate`."""
         own = self.own_blocks(limits.RECORDING_SECONDS if self.seconds else most_seconds)
-        blocks = own if self.own_rate == self.rate else _resampled(own, self.own_rate, self.rate)
+        blocks = own if self.own_rate == self.rate else resampled(own, self.own_rate, self.rate)
         return _fitted(blocks, own, round(self.seconds * self.rate)) if self.seconds else blocks
 
     def at_rate(self, rate: int | None) -> Self:
@@ -60,7 +60,7 @@ def as_floats(block: np.ndarray) -> np.ndarray:
     return block.astype(np.float32) * np.float32(2.0 ** (1 - 8 * block.itemsize))
 
 
-def _resampled(blocks: Iterator[np.ndarray], own_rate: int, rate: int) -> Iterator[np.ndarray]:
+def resampled(blocks: Iterator[np.ndarray], own_rate: int, rate: int) -> Iterator[np.ndarray]:
     import soxr
 
     stream = soxr.ResampleStream(own_rate, rate, 1, "float32", "HQ")

@@ -1,14 +1,20 @@
 """Recordings that libsndfile decodes."""
 
-from collections.abc import Callable, Iterator
-from typing import IO
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import soundfile
 
 from featmill.errors import BadFile
+from featmill.sources.content import Window
 
 _UNKNOWN_LENGTH = 2**62
+# It shortens a length that the file cannot hold, and says so only in its log.
+_SIZES = re.compile(r"(?:SSND|BODY|Data Size|riff|data) *: (\d+) \(should be (\d+)\)")
+_STREAMED = 0x7F000000  # and above: what programs that write to a pipe give as the size
 
 
 class _Forward(soundfile.SoundFile):
@@ -17,14 +23,17 @@ class _Forward(soundfile.SoundFile):
 
 
 class SndfileAudio:
-    def __init__(self, rewound: Callable[[], IO[bytes]]) -> None:
-        self._rewound = rewound
+    def __init__(self, content: Any) -> None:
+        self._content = content
         with self._open() as file:
             self.rate, self.channels = file.samplerate, file.channels
             self.length = file.frames if file.frames < _UNKNOWN_LENGTH else 0
+            self._log = file.extra_info
 
     def blocks(self, count: int) -> Iterator[np.ndarray]:
-        found = 0
+        found, sizes = 0, _SIZES.findall(self._log)
+        if "truncated" in self._log or any(int(has) < int(said) < _STREAMED for said, has in sizes):
+            raise BadFile("cut short (the file is smaller than its header says)")
         with self._open() as file:
             try:
                 while len(block := file.read(min(count, self.length or count), "float32")):
@@ -37,8 +46,9 @@ class SndfileAudio:
             raise BadFile(f"cut short ({promise})")
 
     def _open(self) -> soundfile.SoundFile:
+        content = self._content
         try:
-            return _Forward(self._rewound())
+            return _Forward(io.BytesIO(content) if isinstance(content, bytes) else Window(content))
         except soundfile.SoundFileError as error:
             raise _damaged(error) from None
 

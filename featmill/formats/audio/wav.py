@@ -27,58 +27,47 @@ class Wav(NamedTuple):
     width: int  # bytes in one sample of one channel
     dtype: str | None  # None if the samples are compressed, as with ADPCM or mu-law
     is_mpeg: bool
-    spans: list[tuple[int, int]]  # the samples' start and size; several if files were joined
+    start: int
+    size: int
+    fills_file: bool  # whether its stated size leaves no room for another file after it
 
     @property
     def length(self) -> int:
-        return sum([size // (self.width * self.channels) for _, size in self.spans])
+        return self.size // (self.width * self.channels)
 
     def blocks(self, count: int) -> Iterator[np.ndarray]:
         frame = self.width * self.channels
-        for start, size in self.spans:
-            end = start + size // frame * frame
-            for first in range(start, end, count * frame):
-                data = self.content[first : min(first + count * frame, end)]
-                if self.width == 1:
-                    yield (np.frombuffer(data, "u1").astype(np.int16) - 128) << 8
-                elif self.width == 3:  # each sample with the byte before it, which is then cleared
-                    yield np.ndarray(len(data) // 3, "<i4", b"\0" + data, strides=3) & -256
-                else:
-                    yield np.frombuffer(data, self.dtype, len(data) // self.width)
+        end = self.start + self.size // frame * frame
+        for first in range(self.start, end, count * frame):
+            data = self.content[first : min(first + count * frame, end)]
+            if self.width == 1:
+                yield (np.frombuffer(data, "u1").astype(np.int16) - 128) << 8
+            elif self.width == 3:  # each sample with the byte before it, which is then cleared
+                yield np.ndarray(len(data) // 3, "<i4", b"\0" + data, strides=3) & -256
+            else:
+                yield np.frombuffer(data, self.dtype, len(data) // self.width)
 
 
 def parse(content: Any) -> Wav:
     """The layout of a RIFF or RF64 file."""
-    layout, start, size = _header(content, 0)
-    spans = []
-    while True:
-        size, following = _true_size(content, start, size)
-        spans.append((start, size))
-        if not following:
-            break
-        other, start, size = _header(content, following)
-        if other != layout or not layout[3]:
-            raise BadFile(
-                f"another WAV file, of another or a compressed format, is joined to it at byte "
-                f"{following:,}; join the originals with an audio editor"
-            )
-    if len(spans) == 1 and size < max(layout[1] * layout[2], 1):
+    layout, start, stated = _header(content)
+    frame, spare = max(layout[1] * layout[2], 1), len(content) - start - stated
+    if (size := _true_size(content, start, stated, frame) if spare else stated) < frame:
         raise BadFile("header only: it has no samples")
-    return Wav(content, *layout, spans)
+    return Wav(content, *layout, start, size, 0 <= spare < _LEAST_UNCOUNTED)
 
 
 def with_true_sizes(content: Any, wav: Wav) -> Any:
     """A file as it would be with its size fields right, for another library."""
     if not isinstance(content, bytes) or content[:4] != b"RIFF":
         return content
-    ((start, size),) = wav.spans
-    total, own = (struct.pack("<I", n) for n in (len(content) - 8, size))
-    return b"".join([content[:4], total, content[8 : start - 4], own, content[start:]])
+    total, size = (struct.pack("<I", n) for n in (len(content) - 8, wav.size))
+    return b"".join([content[:4], total, content[8 : wav.start - 4], size, content[wav.start :]])
 
 
-def _header(content: Any, position: int) -> tuple[tuple[int, int, int, str | None, bool], int, int]:
-    """The format, and the samples' start and stated size, of the file that begins here."""
-    position, layout, wide_size = position + 12, None, None
+def _header(content: Any) -> tuple[tuple[int, int, int, str | None, bool], int, int]:
+    """The format, and the samples' start and stated size."""
+    position, layout, wide_size = 12, None, None
     for _ in range(_MOST_CHUNKS):
         header = content[position : position + 48]
         if len(header) < 8:
@@ -104,33 +93,21 @@ def _header(content: Any, position: int) -> tuple[tuple[int, int, int, str | Non
     raise BadFile("cut short or damaged: the WAV header is followed by no samples")
 
 
-def _true_size(content: Any, start: int, size: int) -> tuple[int, int]:
-    """The samples' size, and where a file that was joined to this one begins, or 0."""
+def _true_size(content: Any, start: int, size: int, frame: int) -> int:
     room = len(content) - start
-    if size == room:
-        return size, 0
-    counts_header = size - room in (start, start - 8)
-    if size in _UNKNOWN_SIZES or (size > room and (size in _NEARLY_2_GIB or counts_header)):
-        return _streamed_size(content, start), 0
-    if size > room:
-        if not room:
-            raise BadFile("header only: it has no samples")
+    counts_more = size - room in (start, start - 8) or (size - room, room % frame) == (1, 0)
+    if size in _UNKNOWN_SIZES or (size > room and (size in _NEARLY_2_GIB or counts_more)):
+        return _streamed_size(content, start)
+    if size > room > 0:
         raise BadFile(f"cut short (the header promises {size:,} bytes, the file has {room:,})")
-    position = end = start + size
-    for _ in range(_MOST_CHUNKS):
-        ahead = bytes(content[position : position + _LEAST_UNCOUNTED])
-        if not (chunk := re.match(rb"\0?([ -~]{4})(....)(WAVE)?", ahead, re.DOTALL)):
-            break
-        if chunk[1] == b"RIFF" and chunk[3]:
-            return size, position + chunk.start(1)
-        if (after := position + chunk.end(2) + int.from_bytes(chunk[2], "little")) > len(content):
-            break
-        position = after
     # A recorder that was cut off has written more than its header last said.
-    is_tag = re.match(rb"\0?(ID3|TAG|APETAGEX|LIST|id3 )", ahead)
-    if position == end and len(ahead) == _LEAST_UNCOUNTED and any(ahead) and not is_tag:
-        return _streamed_size(content, start), 0
-    return size, 0
+    ahead = bytes(content[start + size : start + size + _LEAST_UNCOUNTED])
+    chunk = re.match(rb"\0?[ -~]{4}(....)", ahead, re.DOTALL)
+    is_chunk = chunk and int.from_bytes(chunk[1], "little") <= room - size
+    is_tag = re.match(rb"\0?(ID3|TAG|APETAGEX|LIST|id3 |RIFF)", ahead)
+    if len(ahead) == _LEAST_UNCOUNTED and any(ahead) and not (is_chunk or is_tag):
+        return _streamed_size(content, start)
+    return min(size, room)
 
 
 def _streamed_size(content: Any, start: int) -> int:
