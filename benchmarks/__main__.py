@@ -7,11 +7,20 @@ import tempfile
 from pathlib import Path
 
 import featmill
-from benchmarks import algorithms, analyses, breadth, frames, headline, memory
+from benchmarks import algorithms, analyses, breadth, embeddings, frames, headline, memory
 from featmill.kernels.machine import processor
 from featmill.parallel import cores
 
-PARTS = ("headline", "breadth", "frames", "algorithms", "analyses", "ten-times", "memory")
+PARTS = (
+    "headline",
+    "breadth",
+    "frames",
+    "embeddings",
+    "algorithms",
+    "analyses",
+    "ten-times",
+    "memory",
+)
 
 
 def main() -> None:
@@ -19,6 +28,8 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--work", type=Path, help="keep the inputs here between runs")
     parser.add_argument("--corpus", type=Path, help="the headline's 30,000 recordings")
+    parser.add_argument("--recordings", type=Path, help="embeddings: a folder of short WAV files")
+    parser.add_argument("--pictures", type=Path, help="embeddings: a folder of JPEG files")
     parser.add_argument("--only", default="", help="breadth: the cases with this in their title")
     parser.add_argument("--slow-peers", action="store_true", help="headline: add the slow peers")
     given = parser.parse_args()
@@ -33,6 +44,7 @@ def main() -> None:
             "headline": lambda: headline.main(work, given.corpus, given.slow_peers),
             "breadth": lambda: breadth.main(work, given.only),
             "frames": lambda: frames.main(work),
+            "embeddings": lambda: embeddings.main(work, given.recordings, given.pictures),
             "algorithms": algorithms.main,
             "analyses": analyses.main,
             "ten-times": lambda: headline.ten_times(work),

@@ -10,14 +10,14 @@ import torch
 import transformers
 
 from featmill.errors import BadFile
+from featmill.featurizers.pretrained.convolutions import in_steps
 from featmill.featurizers.pretrained.finding import Model
 from featmill.featurizers.pretrained.network import Given, Network
 from featmill.formats.audio.signals import Signal, as_floats
 from featmill.parallel import in_order, spare_jobs
 
 SILENCE_SECONDS = 3  # after a clip, of which Whisper, trained on 30 s, needs some
-WHISPER_SECONDS = 30
-_PIECE_SECONDS = 15  # for which wav2vec2's convolutions take 300 MB
+PIECE_SECONDS = 30
 _LEAST_SECONDS = 0.025  # of wav2vec2's first frame
 _PRE_EMPHASIS = 0.97
 
@@ -27,7 +27,7 @@ Heard = tuple[np.ndarray, np.ndarray]  # (frames, width), and each frame's log e
 class Listener(Network):
     """For a model that takes any length, as the wav2vec2 family does."""
 
-    piece_seconds: float = _PIECE_SECONDS
+    piece_seconds: float = PIECE_SECONDS
 
     @property
     def rate(self) -> int:
@@ -37,6 +37,7 @@ class Listener(Network):
         return transformers.AutoFeatureExtractor.from_pretrained(folder, **settings)
 
     def part_of(self, whole: Any) -> Any:
+        in_steps(whole)
         return whole.get_encoder() if whole.config.is_encoder_decoder else whole
 
     def try_out(self) -> None:
@@ -108,7 +109,7 @@ class Whisper(Listener):
     """Its encoder, on a context that may be shorter than the 30 s that it was trained on."""
 
     def __init__(self, model: Model, layer: int, device: str, context: int | None) -> None:
-        self.context, self.piece_seconds = context, context or WHISPER_SECONDS
+        self.context, self.piece_seconds = context, context or PIECE_SECONDS
         super().__init__(model, layer, device)
 
     def try_out(self) -> None:
@@ -116,7 +117,7 @@ class Whisper(Listener):
 
     def given(self, samples: np.ndarray) -> Given:
         seconds = self.context or math.ceil(len(samples) / self.rate + SILENCE_SECONDS)
-        length = min(seconds, WHISPER_SECONDS) * self.rate
+        length = min(seconds, PIECE_SECONDS) * self.rate
         given = self.preparation(
             samples, sampling_rate=self.rate, max_length=length, return_tensors="np"
         )

@@ -40,9 +40,11 @@ def model():
 
 @pytest.mark.parametrize("kind", ["Hubert", "WavLM", "Data2VecAudio"])
 @pytest.mark.parametrize("layer", [0, 1, -1])
-def test_other_models_of_recordings_give_their_hidden_states(kind, layer):
-    audio = librosa.load(put("in/a.wav", encoded(sound())), sr=16_000)[0]
-    saved(kind=kind, **WAVES | {"do_stable_layer_norm": True})
+@pytest.mark.parametrize("norm", ["group", "layer"])
+def test_other_models_of_recordings_give_their_hidden_states(kind, layer, norm):
+    audio = librosa.load(put("in/a.wav", encoded(sound(0, 70_000))), sr=16_000)[0]
+    settings = {"feat_extract_norm": norm, "do_stable_layer_norm": norm == "layer"}
+    saved(kind=kind, **WAVES | settings, conv_bias=True)
     frames = build(pool="none", layer=layer).frames()[0]
     np.testing.assert_allclose(frames, hidden("model", audio, layer), atol=1e-4)
 
@@ -90,7 +92,7 @@ def test_beside_mfccs_each_keeps_its_rate_its_pooling_and_its_cache(model):
     mfccs = featmill.build("audio", "in", mfcc=3, sample_rate=8000, split="none").xy()[0]
     assert np.array_equal(both.xy()[0], np.hstack([mfccs, alone]))
     assert np.array_equal(both.featurize("in/a/0.wav")[0], both.xy()[0][0])
-    assert len(invoke("cache", "list").stdout.split("embed model")) == 2
+    assert invoke("cache", "list").stdout.count("revision=") == 1
     command = shlex.split(featmill.describe(both).command.replace("SOURCE", "in"))[1:]
     assert invoke(*command, "-o", "again.parquet").exit_code == 0
     assert Path("again.parquet").read_bytes() == both.path.read_bytes()
@@ -104,7 +106,7 @@ def test_windows_and_events_equal_files_and_predict_labels_them(model):
     assert featmill.predict(windows, "in/b/0.wav", k=1, metric="euclidean").labels == ["b", "b"]
 
 
-@pytest.mark.parametrize("samples", [1, 399, 15 * 16_000 + 5])
+@pytest.mark.parametrize("samples", [1, 399, 30 * 16_000 + 5])
 def test_any_length_gives_a_finite_row(model, samples):
     assert np.isfinite(build().featurize((sound(0, samples), 16_000))).all()
 
@@ -116,7 +118,7 @@ def test_key_and_recipe_hold_a_folders_content_and_not_its_place(model):
     assert report("audio", "in", embed="elsewhere/copy")["computed"] == 0
     shutil.rmtree("elsewhere")
     shutil.move(model, "moved")
-    with pytest.raises(UsageError, match="a folder named model. Give its place"):
+    with pytest.raises(UsageError, match=r"a folder named model\. Give its place"):
         first.featurize("in/a/0.wav")
     assert np.array_equal(first.featurize("in/a/0.wav", embed="moved")[0], first.xy()[0][0])
     assert invoke("predict", "first.parquet", "in/a/0.wav", "--embed", "moved").exit_code == 0
