@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-usercode lint bench stress
+.PHONY: demo test test-embed test-usercode lint bench stress
 
 demo: $(VENV)/with-test
 	$(BIN)/python cli.py build audio-mnist --demo --mfcc 40
@@ -10,6 +10,14 @@ demo: $(VENV)/with-test
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4
+
+# The tests that need torch. They download five models, 1 GB in all, once.
+TORCH ?= torch==2.13.0
+test-embed: $(VENV)/with-test
+	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[embed]"
+	$(BIN)/python -m pytest --numprocesses=2 tests/featurizers/pretrained tests/usercode/test_cases.py \
+		tests/test_docs.py::test_network_of_the_recipes_learns \
+		"tests/test_docs.py::test_examples_run[embeddings.md]"
 
 # For another Python, as in: make test-usercode PYTHON=python3.15 VENV=/tmp/venv315
 test-usercode: | $(BIN)/pip

@@ -1,4 +1,4 @@
-"""--embed beside the loop of the models' cards. `python -m benchmarks.embeddings` runs that loop."""
+"""--embed beside the loop of the models' cards, which this module runs as a program."""
 
 import shutil
 import sys

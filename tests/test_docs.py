@@ -45,6 +45,9 @@ def test_network_of_the_recipes_learns(capsys):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
 def test_examples_run(page, request):
+    if page.name == "embeddings.md":
+        pytest.importorskip("transformers")
+        inputs.photographs(Path("flowers"), 12)
     long_recordings()
     zipfile.ZipFile(DEMO).extractall("data/audio-mnist")
     inputs.digit_folders(Path("data/mnist1100"), 140, "txt")
