@@ -25,6 +25,10 @@ class NoData(FeatmillError):
     """A source has none of its dataset's files."""
 
 
+class NoModel(FeatmillError):
+    """A pretrained model is not to be had."""
+
+
 class BadFile(FeatmillError):
     """One file cannot be used. The message is the place and the cause; the caller adds the name."""
 

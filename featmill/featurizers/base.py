@@ -27,6 +27,9 @@ class Featurizer(Step):
         """With whatever it must look up, such as a model, found."""
         return self
 
+    def prepare(self) -> None:
+        """Fetch what it will need, before any thread waits for that."""
+
     def recipe(self) -> dict[str, Any]:
         return values_of(self)
 

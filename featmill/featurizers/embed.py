@@ -127,6 +127,9 @@ class Embedding(Featurizer):
         plain = replace(self, embed="", revision=None, layer=None, device="", found=found)
         return Featurizer.fingerprint(plain)
 
+    def prepare(self) -> None:
+        self.known.model.folder()
+
     def network(self, *settings: Any) -> Any:
         model, layer, _, device = self.known
         with _loading:
@@ -174,7 +177,7 @@ class AudioEmbedding(Embedding, Pooled):
         import numpy as np
 
         results: list[Any] = []
-        for heard in self.network(self.context).heard(items):
+        for heard in self.network(self.context).heard(items, padded=self.pool == "none"):
             if isinstance(heard, BadFile):
                 results.append(heard)
                 continue
@@ -197,6 +200,10 @@ class AudioEmbedding(Embedding, Pooled):
             len(rows), -1, rows.shape[-1]
         )
         return self.pooled_columns([("embed", f"_{n}") for n in range(rows.shape[-1])], own)
+
+    def about(self) -> str:
+        pool = "none" if self.pool == "none" else "all"
+        return f"{super().about()} context={self.context} pool={pool} deltas={self.deltas}"
 
     def fingerprint(self) -> str | None:
         return Embedding.fingerprint(self if self.pool == "none" else replace(self, pool="mean"))

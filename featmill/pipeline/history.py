@@ -7,7 +7,8 @@ from typing import Any
 
 from featmill import datasets
 from featmill.cache.records import Record, recent_builds, remember
-from featmill.errors import FeatmillError, NoData, UsageError
+from featmill.errors import FeatmillError, NoData, NoModel, UsageError
+from featmill.featurizers.pretrained.finding import holds, model_place
 from featmill.messages import counted, listed, say
 from featmill.options import combinations, options_of, parsed
 from featmill.pipeline import builder
@@ -87,6 +88,11 @@ def _table_with(builds: list[Record], root: Path, options: dict[str, Any]) -> Pa
             _check_unchanged(chosen, path, bool(matching))
             return path
         (record,) = _build_again(chosen, root, options).records
+    except NoModel as error:
+        if not (matching and os.path.exists(chosen["source"]) and _is_current(chosen)):
+            raise
+        say(f"{error} The data is unchanged, so the table is as it was built.")
+        return path
     except NoData:
         name, source = chosen["recipe"]["dataset"], chosen["source"]
         if not matching:
@@ -110,13 +116,19 @@ def _build_again(build: Record, root: Path, options: dict[str, Any]) -> builder.
                 f"The last {recipe['dataset']} table kept another's split, and is gone or damaged. "
                 "Build it again with --keep-split."
             )
-    if "embed" in options and not _matches(build, {"embed": options["embed"]}):
+    if "embed" in options and not _has_model(build, options["embed"]):
         keywords |= dict.fromkeys(("revision", "layer", "context"))  # they were another model's
     elif "embed" in recipe and not os.path.isabs(build["embed"]):
         keywords["revision"] = recipe["revision"]  # whatever has been downloaded since
     keywords |= {**options, "cache_dir": root}
     source = None if recipe.get("demo") else build["source"] or None
     return builder.run(recipe["dataset"], source, keywords, only_news=True)
+
+
+def _has_model(build: Record, given: Any) -> bool:
+    """A folder may have moved."""
+    place = parsed("embed", model_place, given)
+    return place == build.get("embed") or holds(place, build["recipe"].get("revision", ""))
 
 
 def _needs_code(build: Record, options: dict[str, Any]) -> bool:
@@ -129,12 +141,10 @@ def _needs_code(build: Record, options: dict[str, Any]) -> bool:
 def _check_unchanged(build: Record, path: Path, is_wanted: bool) -> None:
     if not os.path.exists(build["source"]):
         raise NoData
-    outside = [path for name in ("meta", "events") for path in as_list(build.get(name))]
-    source = source_at(build["source"], _like(build)().wants, outside)
     from featmill.usercode import changed_in
 
     changed = next(filter(None, map(changed_in, build.get("origins", ()))), None)
-    current = "origins" in build and source.signature == build["signature"]
+    current = "origins" in build and _is_current(build)
     if changed or not (is_wanted and current):
         cause = f", since {changed} has changed" if changed else ""
         raise FeatmillError(
@@ -142,6 +152,11 @@ def _check_unchanged(build: Record, path: Path, is_wanted: bool) -> None:
             f"date{cause}. Build it again, or open it as it is by its path: {path}"
         )
     say("The data is unchanged. Your own code, which made the table, is not run again.")
+
+
+def _is_current(build: Record) -> bool:
+    outside = [path for name in ("meta", "events") for path in as_list(build.get(name))]
+    return source_at(build["source"], _like(build)().wants, outside).signature == build["signature"]
 
 
 def _like(build: Record) -> type[datasets.Dataset]:

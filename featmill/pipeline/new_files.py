@@ -15,7 +15,7 @@ from featmill.cache.records import recent_builds
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.rows import Rows
 from featmill.errors import FeatmillError, UsageError, unusable
-from featmill.featurizers.pretrained.finding import OF_FOLDER
+from featmill.featurizers.pretrained.finding import OF_FOLDER, holds
 from featmill.frames import end_to_end
 from featmill.messages import listed, say
 from featmill.options import options_of
@@ -54,12 +54,12 @@ def model_of(recipe: Mapping[str, Any], roots: Sequence[Path]) -> str | None:
         return None
     builds = [build for root in roots for build in recent_builds(root)]
     places = [b["embed"] for b in builds if b["recipe"].get("revision") == recipe["revision"]]
-    for place in [*places, os.path.abspath(recipe["embed"])]:
-        if os.path.isdir(place):
+    for place in dict.fromkeys([*places, os.path.abspath(recipe["embed"])]):
+        if holds(place, recipe["revision"]):
             return place
     raise UsageError(
-        f"The table's model is a folder named {recipe['embed']}. Give its place, with embed= or "
-        "--embed."
+        f"The table's model was a folder named {recipe['embed']}, which has moved or changed. "
+        "Give its place, with embed= or --embed, or build the table again."
     )
 
 

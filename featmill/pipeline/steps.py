@@ -119,6 +119,8 @@ def extract_files(
     usual: Mapping[Featurizer, RowType] | None = None,
 ) -> Extracted:
     """Only the good files are left. Their rows must be like `usual`, or else like most files'."""
+    for featurizer in () if workers.remote else plan.featurizers:
+        featurizer.prepare()
     decoder = plan.dataset.decoder()
     outputs = outputs_of(decoder, plan.featurizers, len(hashes.catalog), root)
     computed = extract(hashes, decoder, list(dict.fromkeys(outputs.values())), workers)

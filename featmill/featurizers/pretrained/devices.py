@@ -38,10 +38,12 @@ def chosen(asked: str) -> Device:
     signs = [sorted(glob(pattern)) for pattern in _SIGNS]
     windows = os.path.exists(os.path.expandvars(r"%SystemRoot%\System32\nvcuda.dll"))
     machine = [sys.prefix, signs, windows, list(map(os.environ.get, _VARIABLES))]
-    known = stored(
-        "devices", machine, library_versions(["torch"]), lambda: json.dumps(gpus()).encode()
-    )
-    found = {name: Device(name, maker) for name, maker in json.loads(known).items()}
+    versions = library_versions(["torch"])
+    kept = stored("devices", machine, versions, lambda: json.dumps(gpus()).encode())
+    known = json.loads(kept)
+    if not known and (asked != "auto" or (any(signs) and "+cpu" not in versions["torch"])):
+        known = gpus()  # its driver may have been mended since
+    found = {name: Device(name, maker) for name, maker in known.items()}
     if asked == "auto":
         return next(iter(found.values()), Device("cpu", ""))
     if (name := "cuda:0" if asked == "cuda" else asked) not in found:

@@ -1,4 +1,4 @@
-"""A model's files: its two settings files and its safetensors, and never anything else."""
+"""A model's files: its settings and its safetensors, and never anything else."""
 
 import json
 import re
@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from featmill import hub
-from featmill.errors import FeatmillError, cause
+from featmill.errors import FeatmillError, NoModel, cause
 from featmill.messages import is_quiet, say
 
-CONFIG, PREPARATION = "config.json", "preprocessor_config.json"
+CONFIG = "config.json"
+PREPARATIONS = ("processor_config.json", "preprocessor_config.json")  # as transformers prefers them
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 _SECONDS = 10
 
@@ -19,8 +20,8 @@ def check_files(place: str, names: Collection[str]) -> None:
     fault = ""
     if CONFIG not in names:
         fault = f"it has no {CONFIG}, so it is not a model of transformers"
-    elif PREPARATION not in names:
-        fault = f"it has no {PREPARATION}, so it takes no recordings or pictures"
+    elif not set(PREPARATIONS) & set(names):
+        fault = f"it has no {PREPARATIONS[1]}, which says how its input is prepared"
     elif WEIGHTS not in names and INDEX not in names:
         fault = (
             f"it has no {WEIGHTS}, and other weights are pickles, which are never loaded. If you "
@@ -46,24 +47,29 @@ def weights_in(folder: Path) -> list[str]:
 
 
 def without_weights(name: str, revision: str | None) -> Path:
-    check_files(name, _listing(name, revision))
+    check_files(name, names := _listing(name, revision))
     folder = _fetched(name, revision, CONFIG, show=False)
-    return _fetched(name, folder.name, PREPARATION, show=False)
+    for file in set(PREPARATIONS) & set(names):
+        _fetched(name, folder.name, file, show=False)
+    return folder
+
+
+def settings_in(folder: Path) -> list[str]:
+    """Nothing unless it has both the model's and the preparation's."""
+    found = [name for name in (CONFIG, *PREPARATIONS) if (folder / name).exists()]
+    return found if found[1:] and found[0] == CONFIG else []
 
 
 def with_weights(name: str, commit: str) -> Path:
-    folder = hub.snapshot(name, commit)
-    if folder and all(
-        (folder / each).exists() for each in (CONFIG, PREPARATION, *weights_in(folder))
-    ):
-        return folder
-    check_files(name, names := _listing(name, commit))
-    say(f"Downloading {name}, once.")
-    for file in (CONFIG, PREPARATION, WEIGHTS if WEIGHTS in names else INDEX):
-        folder = _fetched(name, commit, file, show=file == WEIGHTS)
-    assert folder
-    for file in weights_in(folder):
-        _fetched(name, commit, file, show=True)
+    if not (folder := hub.snapshot(name, commit)) or not settings_in(folder):
+        folder = without_weights(name, commit)
+    if not all((folder / file).exists() for file in weights_in(folder)):
+        check_files(name, names := _listing(name, commit))
+        say(f"Downloading {name}, once.")
+        if WEIGHTS not in names:
+            _fetched(name, commit, INDEX, show=False)
+        for file in weights_in(folder):
+            _fetched(name, commit, file, show=True)
     return folder
 
 
@@ -123,4 +129,4 @@ def _asking(name: str, revision: str | None) -> Iterator[None]:
             )
     finally:
         logging.set_verbosity(level)
-    raise FeatmillError(f"--embed {name}: {fault}.")
+    raise NoModel(f"--embed {name}: {fault}.")

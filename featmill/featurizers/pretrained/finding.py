@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,9 @@ from typing import Any
 from xxhash import xxh3_128
 
 from featmill import hub
-from featmill.errors import FeatmillError, UsageError, cause
+from featmill.errors import FeatmillError, NoModel, UsageError, cause
 from featmill.featurizers.pretrained import downloading
-from featmill.featurizers.pretrained.downloading import CONFIG, INDEX, PREPARATION, WEIGHTS
+from featmill.featurizers.pretrained.downloading import CONFIG, INDEX, WEIGHTS, settings_in
 
 OF_FOLDER = "content-"  # how a folder's revision begins
 _NOUNS = {"audio": "recordings", "image": "pictures"}
@@ -53,7 +54,7 @@ def find(place: str, revision: str | None, kind: str) -> Model:
     """A model that has been downloaded is taken as it is, and the Hub is not asked."""
     if os.path.isabs(place):
         if not (folder := Path(place)).is_dir():
-            raise FeatmillError(f"--embed {place}: there is no such folder.")
+            raise NoModel(f"--embed {place}: there is no such folder.")
         downloading.check_files(place, os.listdir(folder))
         if revision not in (None, found := _revision_of(folder)):
             raise FeatmillError(
@@ -62,18 +63,26 @@ def find(place: str, revision: str | None, kind: str) -> Model:
             )
     else:
         there = hub.snapshot(place, revision or "main")
-        is_there = there and all((there / name).exists() for name in (CONFIG, PREPARATION))
-        folder = there if there and is_there else downloading.without_weights(place, revision)
+        folder = (
+            there if there and settings_in(there) else downloading.without_weights(place, revision)
+        )
         found = folder.name
-    config = _settings(place, folder / CONFIG)
-    _check(place, config, _settings(place, folder / PREPARATION), kind)
+    config, *preparations = (_settings(place, folder / name) for name in settings_in(folder))
+    _check(place, config, preparations, kind)
     return Model(place, found, str(config.get("model_type")), _layers(place, config))
+
+
+def holds(place: str, revision: str) -> bool:
+    """Whether it is a folder with that content."""
+    with suppress(FeatmillError):
+        return os.path.isdir(place) and _revision_of(Path(place)) == revision
+    return False
 
 
 def _revision_of(folder: Path) -> str:
     state = xxh3_128()
     try:
-        for name in (CONFIG, PREPARATION, *downloading.weights_in(folder)):
+        for name in (*settings_in(folder), *downloading.weights_in(folder)):
             with open(folder / name, "rb") as file:
                 while piece := file.read(1 << 20):
                     state.update(piece)
@@ -89,8 +98,8 @@ def _settings(place: str, path: Path) -> dict[str, Any]:
         raise FeatmillError(f"--embed {place}: its {path.name} cannot be read ({error}).") from None
 
 
-def _check(place: str, config: dict[str, Any], preparation: dict[str, Any], kind: str) -> None:
-    if (own := "audio" if "sampling_rate" in preparation else "image") != kind:
+def _check(place: str, config: dict[str, Any], preparations: list[Any], kind: str) -> None:
+    if (own := "audio" if '"sampling_rate":' in json.dumps(preparations) else "image") != kind:
         raise UsageError(f"--embed {place}: it is a model of {_NOUNS[own]}, not of {_NOUNS[kind]}.")
     # By these, transformers would fetch code, or load weights from another file.
     risky = re.search(

@@ -63,6 +63,10 @@ class Viewer(Network):
                     faults[place] = BadFile(
                         "at {1} x {0}, it is too narrow for a model".format(*sides)
                     )
+                elif pixels.dtype != np.uint8 and 0 < pixels.max() <= 1:
+                    faults[place] = BadFile(
+                        "its values are at most 1, and a model takes white as 255; multiply by 255"
+                    )
                 else:
                     yield from ((place, image) for image in pixels)
 

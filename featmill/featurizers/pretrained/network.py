@@ -1,9 +1,10 @@
 """A model in torch: loading it safely, and running it as far as one layer."""
 
+import re
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -18,6 +19,7 @@ from featmill.messages import listed
 Given = Mapping[str, np.ndarray]  # a model's inputs for one item, each with a first axis of 1
 
 GPU_BATCH = 32
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|ALLOC_FAILED")
 _UNUSED = ("pooler", "masked_spec_embed", "mask_token")  # weights that no hidden state depends on
 
 
@@ -94,8 +96,12 @@ class Network:
             torch.set_num_threads(self._threads)
 
     def _run(self, items: Sequence[Given]) -> np.ndarray:
-        turn = self._on_gpu if self.device != "cpu" else threading.Lock()
-        with turn, self.one_thread(), torch.inference_mode():
+        with ExitStack() as stack:
+            if self.device != "cpu":  # one batch at a time, and without cuDNN's shorter floats
+                stack.enter_context(self._on_gpu)
+                stack.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
+            stack.enter_context(self.one_thread())
+            stack.enter_context(torch.inference_mode())
             given = {
                 name: torch.from_numpy(np.concatenate([item[name] for item in items])).to(
                     self.device
@@ -109,7 +115,7 @@ class Network:
             return self.reduced(states).float().cpu().numpy()
 
     def _make_room(self, error: RuntimeError, size: int) -> None:
-        if not any(words in str(error) for words in ("out of memory", "can't allocate memory")):
+        if not _OUT_OF_MEMORY.search(str(error)):
             raise error
         if size == 1:
             other = "fewer --jobs" if self.device == "cpu" else "--device cpu"
@@ -154,10 +160,14 @@ class Network:
             why = " ".join(str(error).split()).partition(". ")[0][:160] or type(error).__name__
             if "trust_remote_code" in str(error) or "custom code" in str(error):
                 why = "it needs its own code, which is never run"
-            raise FeatmillError(
-                f"--embed {self.model.name}: its architecture, {self.model.architecture}, cannot "
-                f"be used on {self.device}: {why.rstrip('.')}."
-            ) from None
+            fault = (
+                f"its architecture, {self.model.architecture}, cannot be used: {why.rstrip('.')}"
+            )
+            if type(error).__name__ == "SafetensorError":
+                fault = f"its weights are cut short or damaged ({why}). Fetch them again"
+            elif _OUT_OF_MEMORY.search(str(error)):
+                fault = f"it is too large for {self.device}. Use a smaller model, or --device cpu"
+            raise FeatmillError(f"--embed {self.model.name}: {fault}.") from None
         finally:
             logging.set_verbosity(level)
             if has_bars:

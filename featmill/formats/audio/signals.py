@@ -32,11 +32,17 @@ class Signal:
         """A signal for each of its rows."""
         yield self
 
-    def blocks(self, most_seconds: int = limits.RECORDING_SECONDS) -> Iterator[np.ndarray]:
-        """At `rate`."""
+    def blocks(
+        self, most_seconds: int = limits.RECORDING_SECONDS, padded: bool = True
+    ) -> Iterator[np.ndarray]:
+        """At `rate`. Unless `padded`, it is only cut to its `seconds`."""
         own = self.own_blocks(limits.RECORDING_SECONDS if self.seconds else most_seconds)
         blocks = own if self.own_rate == self.rate else resampled(own, self.own_rate, self.rate)
-        return _fitted(blocks, own, round(self.seconds * self.rate)) if self.seconds else blocks
+        return (
+            _fitted(blocks, own, round(self.seconds * self.rate), padded)
+            if self.seconds
+            else blocks
+        )
 
     def at_rate(self, rate: int | None) -> Self:
         """The same, resampled to another rate, or with None not at all."""
@@ -82,7 +88,7 @@ def resampled(blocks: Iterator[np.ndarray], own_rate: int, rate: int) -> Iterato
 
 
 def _fitted(
-    blocks: Iterator[np.ndarray], own: Iterator[np.ndarray], length: int
+    blocks: Iterator[np.ndarray], own: Iterator[np.ndarray], length: int, padded: bool
 ) -> Iterator[np.ndarray]:
     """The first `length` samples, with zeros for those that it lacks."""
     block = next(blocks)
@@ -90,6 +96,6 @@ def _fitted(
         yield block
         block, length = following, length - len(block)
     deque(own, 0)  # the rest is checked and hashed, but not resampled
-    if len(block) < length:
+    if padded and len(block) < length:
         block = np.concatenate([block, np.zeros(length - len(block), block.dtype)])
     yield block[:length]

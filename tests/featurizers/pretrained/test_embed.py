@@ -118,14 +118,16 @@ def test_key_and_recipe_hold_a_folders_content_and_not_its_place(model):
     assert report("audio", "in", embed="elsewhere/copy")["computed"] == 0
     shutil.rmtree("elsewhere")
     shutil.move(model, "moved")
-    with pytest.raises(UsageError, match=r"a folder named model\. Give its place"):
+    with pytest.raises(UsageError, match=r"a folder named model, which has moved"):
         first.featurize("in/a/0.wav")
     assert np.array_equal(first.featurize("in/a/0.wav", embed="moved")[0], first.xy()[0][0])
     assert invoke("predict", "first.parquet", "in/a/0.wav", "--embed", "moved").exit_code == 0
     saved(seed=1)
     assert report("audio", "in", embed=model)["computed"] == 10
-    with pytest.raises(FeatmillError, match="not those of the revision"):
+    with pytest.raises(FeatmillError, match="has moved or changed"):
         first.featurize("in/a/0.wav")
+    with pytest.raises(FeatmillError, match="not those of the revision"):
+        first.featurize("in/a/0.wav", embed=model)
 
 
 def test_name_brings_a_table_up_to_date_with_its_folder(model):
@@ -161,10 +163,10 @@ def test_interrupted_build_resumes(model, monkeypatch):
 
     calls, heard = [], Listener.heard
 
-    def failing(self, signals):
+    def failing(self, signals, padded):
         if calls:
             raise KeyboardInterrupt
-        return calls.append(1) or heard(self, signals)
+        return calls.append(1) or heard(self, signals, padded)
 
     with monkeypatch.context() as patch:
         patch.setattr(Listener, "heard", failing)
@@ -244,7 +246,7 @@ def cut_short():
         (lambda: edited(transformers_weights="a.bin"), "sets transformers_weights"),
         (lambda: edited(_attn_implementation="some/kernel"), "sets _attn_implementation"),
         (lambda: edited(num_hidden_layers=3), "its weights lack encoder.layers.2"),
-        (cut_short, "wav2vec2, cannot be used"),
+        (cut_short, "its weights are cut short"),
         (
             lambda: saved("model", "AST", "ASTFeatureExtractor", **SMALL),
             "audio-spectrogram-tr.* padding",
@@ -276,3 +278,49 @@ def test_model_that_hides_patches_at_random_is_refused():
 def test_options_that_do_not_fit_the_model_are_wrong_calls(model, options, cause):
     with pytest.raises(UsageError, match=cause):
         build(**options)
+
+
+def test_processors_own_file_is_read_and_is_in_the_key(model):
+    before = build().xy()[0]
+    settings = json.loads((old := Path(model, "preprocessor_config.json")).read_text())
+    changed = {"feature_extractor": settings | {"do_normalize": False}}
+    put("model/processor_config.json", json.dumps(changed))
+    assert not np.allclose(after := build().xy()[0], before, atol=1e-4)
+    old.unlink()
+    assert np.array_equal(build().xy()[0], after)
+
+
+def test_silence_of_duration_is_never_pooled_but_is_kept_among_frames(model):
+    assert np.array_equal(build(pool="mean", duration=2).xy()[0], build(pool="mean").xy()[0])
+    assert build(pool="none", duration=2).xy()[0].shape == (10, 99, 16)
+
+
+def test_name_opens_a_table_whose_model_has_moved_while_its_data_is_unchanged(model):
+    settle()
+    rows = build(layer=2).xy()[0]
+    shutil.move(model, "moved")
+    assert np.array_equal(featmill.load("audio").xy()[0], rows)
+    put("in/a/0.wav", encoded(sound(77)))
+    with pytest.raises(FeatmillError, match="no such folder"):
+        featmill.load("audio")
+    assert featmill.load("audio", embed="moved").recipe["layer"] == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "preparation", "config"),
+    [
+        ("SEW", "Wav2Vec2FeatureExtractor", SMALL | {"conv_dim": [8] * 13}),
+        ("Wav2Vec2Bert", "SeamlessM4TFeatureExtractor", SMALL),
+    ],
+)
+def test_relatives_that_need_more_samples_take_any_clip(kind, preparation, config):
+    for samples in (1, 500, 4001):
+        put(f"in/{samples}.wav", encoded(sound(0, samples), 16_000))
+    assert np.isfinite(build(embed=saved("model", kind, preparation, **config)).xy()[0]).all()
+
+
+def test_array_that_would_be_black_is_named():
+    saved("model", "ViT", "ViTImageProcessorPil", **SMALL)
+    np.save(put("in/a.npy", b""), np.random.default_rng(0).random((9, 9)))
+    with pytest.raises(FeatmillError, match="multiply by 255"):
+        featmill.build("images", "in", embed="model")
