@@ -22,7 +22,7 @@ from featmill.messages import listed
 RECORD = ".featmill-export.json"  # the hash of each file that featmill wrote beside it, by name
 OWNERS, COLUMNS = ".written by", ".columns"  # its other entries, each by the files' names
 _MARK = b"<!-- featmill %s -->\n"
-_FILE_SUFFIX = re.compile(
+_FILE_SUFFIX = (
     r"\.(arff|bmp|csv|docx|feather|gif|gz|h5|html?|jpe?g|json|mat|md|np[yz]|parquet|pdf|pkl|png"
     r"|svg|tiff?|tsv|txt|webp|xlsx?|zip)"
 )
@@ -137,7 +137,7 @@ def folder_at(folder: str | os.PathLike[str], wanted: str = "a folder") -> Path:
 
 
 def names_a_file(path: Path) -> bool:
-    return bool(_FILE_SUFFIX.fullmatch(path.suffix.lower()))
+    return bool(re.fullmatch(_FILE_SUFFIX, path.suffix.lower()))
 
 
 def is_an_input(path: Path) -> FeatmillError:

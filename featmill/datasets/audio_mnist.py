@@ -16,8 +16,10 @@ from featmill.datasets.audio import Recordings
 from featmill.datasets.base import Defaults, Origin
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.discovery.places import below, is_below, only
+from featmill.datasets.discovery.suffixes import is_candidate
 from featmill.datasets.excluding import Excluding
 from featmill.errors import BadFile, FeatmillError, Problem, UsageError
+from featmill.formats.audio.decoder import SUFFIXES
 from featmill.messages import listed
 from featmill.options import switch
 from featmill.splits.names import SPELLINGS
@@ -72,7 +74,7 @@ class AudioMnist(Recordings, Excluding):
     demo: bool = switch("Use the small synthetic corpus that ships with featmill.")
 
     def wants(self, name: str) -> bool:
-        return super().wants(name) or name.lower() == _META
+        return is_candidate(name, SUFFIXES) or name.lower() == _META
 
     def own_source(self) -> str | None:
         return DEMO if self.demo else None

@@ -74,10 +74,8 @@ _SIGNATURES = {
     rb"\x93NUMPY": Kind("image", "a NumPy array"),
     rb"MATLAB [57]\.": Kind("image", "a MATLAB file"),
 }
-_PATTERN = re.compile(
-    b"|".join(b"(?P<k%d>%s)" % pair for pair in enumerate(_SIGNATURES)),
-    re.DOTALL,
-)
+# Compiled at its first use, which an unchanged build never comes to.
+_PATTERN = b"|".join(b"(?P<k%d>%s)" % pair for pair in enumerate(_SIGNATURES))
 _KINDS = {f"k{number}": kind for number, kind in enumerate(_SIGNATURES.values())}
 _BINARY = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
 _NOUNS = {"audio": "a recording", "image": "a picture", "table": "a table"}
@@ -86,7 +84,7 @@ _NOUNS = {"audio": "a recording", "image": "a picture", "table": "a table"}
 def kind_of(head: bytes) -> Kind | None:
     """None for binary data of no kind that is known here."""
     head = bytes(head[:HEAD_BYTES])
-    if found := _PATTERN.match(head):
+    if found := re.match(_PATTERN, head, re.DOTALL):
         return _KINDS[str(found.lastgroup)]
     if head.startswith(b"\x1f\x8b"):
         with suppress(zlib.error):
