@@ -198,7 +198,7 @@ def test_changed_code_or_library_recomputes_only_what_it_decides(corpus):
     edit(
         "formats/audio/wav", "import BadFile", "import BadFile\nfrom featmill.messages import sized"
     )
-    edit("errors", "which `featmill validate` lists", "reworded")
+    edit("errors", "`featmill validate` or --json", "reworded")
     assert computed() == 0
     edit("featurizers/pooling_kernel", "LOUDNESS_POWER = 0.25", "LOUDNESS_POWER = 0.3")
     assert computed() == 21
