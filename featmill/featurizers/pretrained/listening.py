@@ -4,7 +4,6 @@ import math
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from featmill.featurizers.pretrained.convolutions import in_steps
 from featmill.featurizers.pretrained.finding import Model
 from featmill.featurizers.pretrained.network import Given, Network
 from featmill.formats.audio.signals import Signal, as_floats
-from featmill.parallel import in_order, spare_jobs
 
 SILENCE_SECONDS = 3  # after a clip, of which Whisper, trained on 30 s, needs some
 PIECE_SECONDS = 30
@@ -82,13 +80,7 @@ class Listener(Network):
                 except BadFile as error:
                     faults[place] = error
 
-        def hear(group: list[tuple[int, np.ndarray]]) -> list[tuple[int, Heard]]:
-            places, samples = zip(*group, strict=True)
-            return list(zip(places, self._hear(samples), strict=True))
-
-        waiting = pieces()
-        groups = iter(lambda: list(islice(waiting, self.batch)), [])
-        found = (each for group in in_order(hear, groups, spare_jobs()) for each in group)
+        found = self.in_batches(self._hear, pieces())
         ahead = next(found, None)
         for place in range(len(signals)):
             frames, levels = bytearray(), []  # which grows in place

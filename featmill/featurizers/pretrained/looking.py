@@ -1,7 +1,6 @@
 """Models of pictures: the class token, or the average over the picture."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from featmill.blocks.step import Result
 from featmill.errors import BadFile
 from featmill.featurizers.pretrained.network import Given, Network
 from featmill.formats.images.stack import Stack
-from featmill.parallel import in_order, spare_jobs
 
 _MOST_ASPECT = 100  # a processor enlarges the shorter side before it crops
 
@@ -70,16 +68,8 @@ class Viewer(Network):
                 else:
                     yield from ((place, image) for image in pixels)
 
-        def see(group: list[tuple[int, np.ndarray]]) -> list[tuple[int, np.ndarray]]:
-            places, pixels = zip(*group, strict=True)
-            return list(zip(places, self._see(pixels), strict=True))
-
-        waiting = images()
-        for group in in_order(
-            see, iter(lambda: list(islice(waiting, self.batch)), []), spare_jobs()
-        ):
-            for place, row in group:
-                rows[place].append(row)
+        for place, row in self.in_batches(self._see, images()):
+            rows[place].append(row)
         return [faults.get(place) or np.array(own) for place, own in enumerate(rows)]
 
     def _see(self, images: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -3,10 +3,10 @@
 import re
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import groupby
-from typing import Any
+from itertools import groupby, islice
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -15,8 +15,10 @@ import transformers
 from featmill.errors import FeatmillError
 from featmill.featurizers.pretrained.finding import Model
 from featmill.messages import listed
+from featmill.parallel import in_order, spare_jobs
 
 Given = Mapping[str, np.ndarray]  # a model's inputs for one item, each with a first axis of 1
+Made = TypeVar("Made")
 
 GPU_BATCH = 32
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|ALLOC_FAILED")
@@ -82,6 +84,20 @@ class Network:
                 except RuntimeError as error:
                     self._make_room(error, len(some))
         return [found[place] for place in range(len(items))]
+
+    def in_batches(
+        self,
+        function: Callable[[Sequence[np.ndarray]], list[Made]],
+        items: Iterator[tuple[int, np.ndarray]],
+    ) -> Iterator[tuple[int, Made]]:
+        """What `function` makes of each item, with its place, while further ones are decoded."""
+
+        def of_batch(batch: list[tuple[int, np.ndarray]]) -> list[tuple[int, Made]]:
+            places, arrays = zip(*batch, strict=True)
+            return list(zip(places, function(arrays), strict=True))
+
+        batches = iter(lambda: list(islice(items, self.batch)), [])
+        return (each for batch in in_order(of_batch, batches, spare_jobs()) for each in batch)
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:
