@@ -163,6 +163,7 @@ def test_describe_draws_a_spectrogram_of_each_class():
     *panels, _ = report.figures["spectrograms"].axes
     assert [axes.get_title() for axes in panels] == ["a", "b"]
     assert np.array_equal(panels[1].images[0].get_array(), table.frames()[16].T)
+    assert {axes.get_ylabel() for axes in report.figures["features"].axes} - {""} == {"frames"}
     assert report.features[2]["mean"] == pytest.approx(np.concatenate(table.frames())[:, 2].mean())
 
 

@@ -50,6 +50,8 @@ def histograms(subject: Overview) -> Plot:
         values = subject.values(column)
         heights, edges = np.histogram(values, canvas.bins(values))
         axes.stairs(heights, edges, fill=True)
+        if subject.features[column] not in subject.table.file.shapes:  # a band
+            axes.set_ylabel("frames")
     return plot
 
 
