@@ -68,6 +68,10 @@ class Frames:
         return np.array([row.mean(axis=0, dtype=np.float64) for row in self])
 
 
+def differ_in_length(shapes: Shapes) -> bool:
+    return any(shape and not shape[0] for shape in shapes.values())
+
+
 def end_to_end(pieces: Sequence[Any]) -> Any:
     """One column, from its successive pieces."""
     if isinstance(pieces[0], Frames):
@@ -84,6 +88,11 @@ def side_by_side(columns: Sequence[Any], dtype: Any = np.float64) -> np.ndarray:
         return np.asarray(np.array(columns).T, dtype, order=None if dtype is None else "C")
     blocks = [(c.values if isinstance(c, Frames) else c).reshape(len(c), -1) for c in columns]
     return np.concatenate(blocks, axis=1, dtype=dtype, casting="same_kind")
+
+
+def with_means(columns: Sequence[Any]) -> np.ndarray:
+    """(rows, numbers), where a column of frames gives each band's mean over time."""
+    return np.column_stack([c.means() if isinstance(c, Frames) else c for c in columns])
 
 
 def taken_apart(matrix: np.ndarray, shapes: Shapes) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from featmill.analyses.subject import Subject
-from featmill.frames import Frames, end_to_end
+from featmill.frames import Frames, end_to_end, with_means
 from featmill.transforms.moments import Moments, moments_of
 
 
@@ -29,8 +29,7 @@ class Overview(Subject):
             return super().some(rows)
         rising, places = np.unique(rows, return_inverse=True)
         chunks = self.table.file.chunks(self.table.features, rising)
-        pooled = ([c.means() if isinstance(c, Frames) else c for c in each] for each in chunks)
-        return np.vstack([np.column_stack(each) for each in pooled], dtype=np.float64)[places]
+        return np.vstack(list(map(with_means, chunks)), dtype=np.float64)[places]
 
     @cached_property
     def moments(self) -> Moments:

@@ -15,7 +15,7 @@ from featmill.blocks.step import is_ours
 from featmill.cache.records import recent_builds
 from featmill.datasets.catalog import Catalog
 from featmill.errors import FeatmillError
-from featmill.frames import Frames
+from featmill.frames import with_means
 from featmill.messages import counted, listed
 from featmill.pipeline.divide import Split
 from featmill.pipeline.recipes import differences
@@ -89,8 +89,7 @@ def unknown_speakers(
     def numbers() -> np.ndarray:
         step = len(features.names) // _MOST_COLUMNS + 1
         chunks = (list(chunk.values())[::step] for chunk in features.in_chunks(some))
-        pooled = ([c.means() if isinstance(c, Frames) else c for c in each] for each in chunks)
-        return np.vstack([np.column_stack(each) for each in pooled], dtype=np.float64)
+        return np.vstack(list(map(with_means, chunks)), dtype=np.float64)
 
     noun = "speaker" if dataset.kind == "audio" else "subject"
     start = f"The {noun}s are not known, so one may be in more than one split"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from featmill.errors import FeatmillError, UsageError
-from featmill.frames import EQUAL_LENGTHS, Frames, Shapes, side_by_side
+from featmill.frames import EQUAL_LENGTHS, Frames, Shapes, differ_in_length, side_by_side
 from featmill.messages import listed
 from featmill.parallel import in_order
 from featmill.tablefile.reader import TableFile
@@ -27,7 +27,7 @@ def chosen(table: TableFile, feature: str | None) -> Shapes:
 
 def row_shape(table: TableFile, shapes: Shapes) -> tuple[int, ...]:
     """A lone column of frames keeps its shape. Several features lie side by side, flattened."""
-    if any(shape and not shape[0] for shape in shapes.values()):
+    if differ_in_length(shapes):
         raise FeatmillError(
             f"The rows of {table.path} differ in length. {EQUAL_LENGTHS} Or take them as they are, "
             "from `frames`."
@@ -58,7 +58,7 @@ def batches(
 ) -> Iterator[tuple[np.ndarray | list[np.ndarray], np.ndarray]]:
     """The rows' features and their positions. Without a seed, they come in the table's order."""
     first, *others = shapes.values()
-    is_uneven = bool(first and not first[0] and not others)
+    is_uneven = not others and differ_in_length(shapes)
     shape = () if is_uneven else row_shape(table, shapes)
     random = None if seed is None else np.random.default_rng(seed)
 

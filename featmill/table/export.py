@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from featmill.errors import FeatmillError, UsageError
-from featmill.frames import EQUAL_LENGTHS
+from featmill.frames import EQUAL_LENGTHS, differ_in_length
 from featmill.messages import say
 from featmill.outputs import Delivery
 from featmill.splits.names import SPLITS
@@ -22,7 +22,7 @@ _KEY = "labels.txt"
 def export(table: Table, folder: Path, format: str, force: bool) -> list[Path]:
     if format not in writers.FORMATS:
         raise UsageError(f"--format takes one of {', '.join(writers.FORMATS)}; got {format!r}.")
-    if format != "npz" and not all(shape[0] for shape in table.file.shapes.values() if shape):
+    if format != "npz" and differ_in_length(table.file.shapes):
         raise FeatmillError(
             f"The rows differ in length, which only --format npz holds. {EQUAL_LENGTHS}"
         )

@@ -21,7 +21,7 @@ from featmill.arrow import (
     take,
     to_numpy,
 )
-from featmill.frames import Frames, side_by_side
+from featmill.frames import Frames, differ_in_length, side_by_side
 from featmill.kernels.loader import Kernel
 from featmill.messages import inert
 from featmill.parallel import in_order
@@ -87,7 +87,7 @@ def write_npz(table: TableFile, targets: Sequence[Target]) -> None:
     """As `numpy.savez` would, which needs each array whole."""
     features = table.info["features"]
     first, *others = table.shapes.values()
-    is_uneven = bool(first and not first[0] and not others)  # its rows then lie end to end
+    is_uneven = not others and differ_in_length(table.shapes)  # its rows then lie end to end
     lengths = np.zeros(0, np.int64)
     if is_uneven:
         lengths = np.concatenate([column.lengths for (column,) in table.chunks(features)])
