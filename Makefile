@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-embed test-usercode lint bench stress
+.PHONY: demo test test-embed test-usercode test-lowest test-windows test-arm lint bench stress
 
 demo: $(VENV)/with-test
 	$(BIN)/python cli.py build audio-mnist --demo --mfcc 40
@@ -24,6 +24,19 @@ test-usercode: | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --no-compile --editable . hypothesis ipython pytest
 	$(BIN)/python -m pytest --quiet tests/usercode
 
+# With the oldest version of each library that pyproject.toml allows.
+LOWEST ?= build/lowest
+test-lowest: $(VENV)/with-tools
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) \
+		--resolution lowest-direct --editable ".[test]"
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels \
+		$(LOWEST)/bin/python -m pytest --quiet --numprocesses=auto --maxprocesses=4
+
+# By emulation, with the tests that tests/conftest.py marks as depending on the platform.
+test-windows test-arm: test-%: $(VENV)/with-tools
+	PATH="$(abspath $(BIN)):$$PATH" scripts/emulate.sh $* -m pytest --quiet -m platform $(ARGS)
+
 lint: $(VENV)/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -38,6 +51,9 @@ stress: $(VENV)/with-test
 
 # Debian's Python has venv but not the module that puts pip in it; an outer pip can stand in.
 $(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+		"featmill needs Python 3.11 or later, and $(PYTHON) is %d.%d. Name a newer one, as in: " \
+		"make demo PYTHON=python3.12" % sys.version_info[:2])'
 	$(PYTHON) -m venv $(VENV) || ($(PYTHON) -m venv --without-pip $(VENV) \
 		&& $(PYTHON) -m pip --python $(BIN)/python install --quiet pip)
 

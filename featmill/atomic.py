@@ -1,11 +1,13 @@
 """Writing files so that a reader sees the old one or the new one, and knows a damaged one."""
 
+import errno
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from xxhash import xxh3_128_digest
 
@@ -14,7 +16,9 @@ from featmill.errors import FeatmillError, cause
 PARTIAL = ".featmill-partial"  # the suffix of a file that is still being written
 _ATTEMPTS = 5
 _SYNC_SECONDS = 0.1
+_PAUSES = [0.002 * 2**n for n in range(10)]  # two seconds in all
 
+Result = TypeVar("Result")
 Fill = Callable[[IO[bytes]], object]
 
 
@@ -24,9 +28,72 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise FeatmillError(
-            f"Cannot write {path}: {cause(error)}. Make room there, or choose another place."
-        ) from None
+        why = f"{cause(error)}. Choose another place"
+        if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            why = f"{cause(error)}. Make room there, or choose another place"
+        elif _is_held(error):
+            why = (
+                "another program has it open, or it is read-only. Close it, or choose another place"
+            )
+        raise FeatmillError(f"Cannot write {path}: {why}.") from None
+
+
+def open_to_read(path: Path) -> IO[bytes]:
+    """While it is open, `move` can still put another file in its place."""
+    if os.name != "nt":
+        return open(path, "rb")
+    from featmill.windows import open_shared
+
+    return open(_patiently(open_shared, path), "rb")
+
+
+def move(origin: Path, target: Path) -> None:
+    """Rename a file, over any that is there."""
+    _patiently(_move, origin, target)
+
+
+def remove(path: Path) -> None:
+    with writing(path):
+        _patiently(path.unlink, True)
+
+
+def identity_of(path: str | Path) -> object:
+    """The same for all paths to one file. Some file systems give every file the inode 0."""
+    status = os.stat(path)
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
+
+
+def _move(origin: Path, target: Path) -> None:
+    try:
+        os.replace(origin, target)
+    except OSError as error:
+        if not (_is_held(error) and target.is_file() and os.access(target, os.W_OK)):
+            raise
+        # Windows replaces no open file, but it renames and deletes one that `open_to_read` opened.
+        os.replace(target, aside := partial_beside(target))
+        try:
+            os.replace(origin, target)
+        except BaseException:
+            os.replace(aside, target)
+            raise
+        with suppress(OSError):
+            aside.unlink()
+
+
+def _patiently(function: Callable[..., Result], *arguments: object) -> Result:
+    """On Windows a virus scanner, an indexer or another build may hold a file for a moment."""
+    for pause in _PAUSES:
+        try:
+            return function(*arguments)
+        except OSError as error:
+            if not _is_held(error):
+                raise
+        time.sleep(pause)
+    return function(*arguments)
+
+
+def _is_held(error: OSError) -> bool:
+    return getattr(error, "winerror", 0) in (5, 32, 33)  # access denied, shared, locked
 
 
 def partial_beside(path: Path) -> Path:
@@ -61,7 +128,7 @@ def _write(path: Path, fill: Fill, durable: bool, unless: Callable[[], bool]) ->
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(partial, path)
+        move(partial, path)
     finally:
         with suppress(OSError):
             partial.unlink()

@@ -9,6 +9,9 @@ from functools import cache
 
 from xxhash import xxh3_128_hexdigest
 
+PROCESSOR_SETTINGS = "NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES"  # kernels are compiled for these
+_NUMPY_SETTINGS = "NPY_DISABLE_CPU_FEATURES", "NPY_ENABLE_CPU_FEATURES"
+
 
 def digest(*parts: object) -> str:
     """A hash of plain values, as 32 hexadecimal digits."""
@@ -42,3 +45,24 @@ def _version(project: str) -> str:
         return os.path.basename(os.path.dirname(path)) or "absent"
     with open(path, "rb") as lines:
         return next((line[8:].strip().decode() for line in lines if line[:8] == b"Version:"), "")
+
+
+def arithmetic() -> str:
+    """A hash of what decides a result's last bits: the system, and the processor's instructions."""
+    import numpy as np
+
+    extensions = np.show_config("dicts")["SIMD Extensions"]
+    return digest(_system(), extensions.get("baseline"), extensions.get("found"))
+
+
+def this_machine() -> str:
+    """It tells apart all that `arithmetic` does, and more, without importing NumPy."""
+    name = os.environ.get("COMPUTERNAME") if sys.platform == "win32" else os.uname().nodename
+    return digest(_system(), name, *map(os.environ.get, _NUMPY_SETTINGS))
+
+
+def _system() -> list[str | None]:
+    kind = (
+        os.environ.get("PROCESSOR_ARCHITECTURE") if sys.platform == "win32" else os.uname().machine
+    )
+    return [sys.platform, kind, *map(os.environ.get, PROCESSOR_SETTINGS)]

@@ -81,3 +81,21 @@ def inert(text: str) -> str:
     """Text for a CSV cell, which a spreadsheet will not take for a formula. A number is none."""
     risky = text.startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
     return "'" + text if risky and not re.fullmatch(r"[+-]\d+(\.\d+)?", text) else text
+
+
+def for_shell(*words: str) -> str:
+    """Words as one types them in this system's shell."""
+    if sys.platform != "win32":
+        import shlex
+
+        return shlex.join(words)
+    return " ".join(map(_for_windows, words))
+
+
+def _for_windows(word: str) -> str:
+    """Double quotes serve both cmd and PowerShell, unless one would expand what is in them."""
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
+        return word
+    if word and not re.search(r'[$`%!"\u201c-\u201e]|\\$', word):
+        return f'"{word}"'
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"

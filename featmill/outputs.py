@@ -15,7 +15,7 @@ from typing import Any
 
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
-from featmill.atomic import partial_beside, replace, writing
+from featmill.atomic import identity_of, move, partial_beside, remove, replace, writing
 from featmill.errors import FeatmillError, UsageError
 from featmill.messages import listed
 
@@ -37,7 +37,10 @@ class Inputs:
     names: Collection[str | None] = ()  # for tables of format 1, which know no more
 
     def include(self, path: Path, hashed: str | None) -> bool:
-        same = any(each.exists() and path.exists() and path.samefile(each) for each in self.paths)
+        same = any(
+            each.exists() and path.exists() and identity_of(path) == identity_of(each)
+            for each in self.paths
+        )
         return same or hashed in self.hashes or (hashed is not None and path.name in self.names)
 
 
@@ -156,19 +159,20 @@ def _is_marked(path: Path) -> bool:
 def _swap(folder: Path, staged: Mapping[str, Path], names: list[str]) -> None:
     """Move the old files aside and the new ones in. After a failure, all are moved back."""
     aside = {n: partial_beside(folder / n) for n in names if os.path.lexists(folder / n)}
-    moves = [(folder / name, place) for name, place in aside.items()]
-    moves += [(staged[name], folder / name) for name in names if name in staged]
+    moves = [(name, folder / name, place) for name, place in aside.items()]
+    moves += [(name, staged[name], folder / name) for name in names if name in staged]
     done = []
     try:
-        for move in moves:
-            os.replace(*move)
-            done.append(move)
+        for name, origin, place in moves:
+            with writing(folder / name):
+                move(origin, place)
+            done.append((origin, place))
     except BaseException:
         for origin, place in reversed(done):
-            os.replace(place, origin)
+            move(place, origin)
         raise
     for place in aside.values():
-        place.unlink()
+        remove(place)
 
 
 def parsed_record(data: bytes) -> dict[str, Any]:

@@ -214,13 +214,16 @@ def _start(parent: int, function: bytes) -> None:
     """A worker ends with its parent, or it would idle for ever after that was killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
         os._exit(1)
 
     import pickle
 
+    import psutil
+
     OUR_PROCESS.set()
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
     _function_of_worker.append(pickle.loads(function))

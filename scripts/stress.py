@@ -41,7 +41,10 @@ def stress(work: Path, kills: int, files: int) -> float:
             (work / "table.parquet").unlink(missing_ok=True)
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         time.sleep(chance.uniform(0.2, 1) * duration)
-        process.send_signal(signal.SIGKILL if kill % 2 else signal.SIGINT)
+        if kill % 2 or sys.platform == "win32":
+            process.kill()
+        else:
+            process.send_signal(signal.SIGINT)
         struck = time.monotonic()
         said = process.communicate()[1]
         slowest = max(slowest, time.monotonic() - struck)

@@ -8,6 +8,32 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+ON_EVERY_PLATFORM = [
+    "algorithms/test_kmeans.py",
+    "algorithms/test_knn.py",
+    "algorithms/test_nearest.py",
+    "algorithms/test_tiles.py",
+    "cache/",
+    "featurizers/test_",
+    "kernels/",
+    "table/test_export.py",
+    "tablefile/test_format_1.py",
+    "test_docs.py::test_examples_run[tutorial.md]",
+    "test_outputs.py",
+    "test_platforms.py",
+    "usercode/test_builds.py",
+    "usercode/test_cases.py",
+    "usercode/test_modules.py",
+    "usercode/test_spot_check.py",
+    "usercode/test_watch.py",
+]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(tuple(ON_EVERY_PLATFORM)):
+            item.add_marker("platform")
 
 
 def pytest_configure(config):

@@ -7,10 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pytest
 import soundfile
 from click.testing import CliRunner
 
@@ -19,6 +21,7 @@ from featmill.pipeline import builder
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, str(ROOT / "cli.py")]
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX's signals, modes or limits")
 
 
 def sound(seed=0, samples=4000, channels=1):
@@ -58,6 +61,14 @@ def speakers_meta(folder, speakers, **changes):
     put(Path(folder, "audioMNIST_meta.txt"), json.dumps(entries | changes))
 
 
+def link(path, target):
+    """A symbolic link. The test is skipped where it takes a privilege, or is faked as in Wine."""
+    with suppress(OSError):
+        os.symlink(target, path)
+    if not os.path.islink(path):
+        pytest.skip("symbolic links cannot be made here")
+
+
 def settle():
     """Wait until the files just written are old enough for their stamps to be trusted."""
     time.sleep(0.07)
@@ -89,7 +100,7 @@ def run(*words, before=None, **environment):
     done = subprocess.run(
         [*COMMAND, *map(str, words)],
         capture_output=True,
-        text=True,
+        encoding="utf-8",
         env=os.environ | environment,
         preexec_fn=before,
         timeout=200,

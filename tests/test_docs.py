@@ -17,18 +17,61 @@ from featmill.datasets.audio_mnist import DEMO
 from tests.making import COMMAND, ROOT, class_folders, encoded, put, sound
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEED_REAL_DATA = {"analyses.md", "datasets.md", "recipes.md"}
 
 
 def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(
+        r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
 
 
-def long_recordings():
+def long_recordings(request):
     class_folders("data/genres", ["blues", "jazz"], samples=7 * 8000, rate=8000)
     for number, name in enumerate([*(f"field/{n}" for n in range(5)), "tonight"]):
         put(f"data/{name}.wav", encoded(sound(number, 6 * 8000), 8000))
         put(f"data/{name}.txt", "0.5\t3\tfrog\n3.2\t5.9\twind\n")
+
+
+def real(name, place):
+    def copy(request):
+        source = request.getfixturevalue("shared") / name
+        Path(place).parent.mkdir(parents=True, exist_ok=True)
+        if source.is_dir():
+            shutil.copytree(source, place, copy_function=shutil.copyfile)
+            Path(place).chmod(0o755)
+        else:
+            shutil.copyfile(source, place)
+
+    return copy
+
+
+# What a page may say that its examples need, and what stands in for that. It gets nothing else.
+NEEDS = {
+    "data/audio-mnist": lambda _: zipfile.ZipFile(DEMO).extractall("data/audio-mnist"),
+    "data/mnist1100": lambda _: inputs.digit_folders(Path("data/mnist1100"), 140, "txt"),
+    "data/genres": long_recordings,
+    "flowers": lambda _: inputs.photographs(Path("flowers"), 12),
+    "data/pimadiabetes": real("pimadiabetes", "data/pimadiabetes"),
+    "data/mat-digits": real("mat-digits", "data/mat-digits"),
+    "data/tiger.jpg": real("tiger.jpg", "data/tiger.jpg"),
+    "data/ml/spotify.csv": real("spotify/spotify.csv", "data/ml/spotify.csv"),
+}
+
+
+def supply(page, request):
+    said = re.findall(r"examples?\sneeds?\s(.*?)\n\n", page.read_text("utf-8"), re.DOTALL)
+    for need, make in NEEDS.items():
+        if f"`{need}`" in " ".join(said):
+            make(request)
+
+
+def as_python(shell):
+    """Windows has no sh, but takes a line that only calls featmill as it is."""
+    if os.name == "posix":
+        calls = [["sh", "-ec", shell]]
+    else:
+        calls = [[*COMMAND, *shlex.split(line, comments=True)[1:]] for line in shell.splitlines()]
+    return "\n".join(f"__import__('subprocess').run({call!r}, check=True)" for call in calls)
 
 
 def needs_torch(block):
@@ -47,27 +90,15 @@ def test_network_of_the_recipes_learns(capsys):
 def test_examples_run(page, request):
     if page.name == "embeddings.md":
         pytest.importorskip("transformers")
-        inputs.photographs(Path("flowers"), 12)
-    long_recordings()
-    zipfile.ZipFile(DEMO).extractall("data/audio-mnist")
-    inputs.digit_folders(Path("data/mnist1100"), 140, "txt")
-    if page.name in NEED_REAL_DATA:
-        shared = request.getfixturevalue("shared")
-        for name in ("mat-digits", "pimadiabetes", "tiger.jpg"):
-            Path("data", name).symlink_to(shared / name)
-        shutil.copyfile(shared / "spotify/spotify.csv", put("data/ml/spotify.csv", ""))
-    else:
-        inputs.split_files(Path("data/pimadiabetes"), 50)
+    supply(page, request)
     put("bin/featmill", f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n').chmod(0o755)
     # One script runs them all, so that a Python block sees the earlier ones' names and files.
     script = "\n".join(
-        code
-        if language == "python"
-        else f"__import__('subprocess').run(['sh', '-ec', {code!r}], check=True)"
+        code if language == "python" else as_python(code)
         for language, code in filterfalse(needs_torch, blocks(page))
     )
     environment = os.environ | {
-        "PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}",
+        "PATH": f"{Path('bin').resolve()}{os.pathsep}{os.environ['PATH']}",
         "PYTHONPATH": str(ROOT),
     }
     done = subprocess.run(
@@ -78,8 +109,8 @@ def test_examples_run(page, request):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = (page.parent / target if target else page).read_text()
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        text = (page.parent / target if target else page).read_text("utf-8")
         headings = [
             re.sub(r"[^\w -]", "", line).strip().lower().replace(" ", "-")
             for line in re.findall("^#+(.*)", text, re.MULTILINE)

@@ -1,6 +1,5 @@
 """Every command replaces only what featmill wrote and nobody changed, and never an input."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 from PIL import Image
 
 import featmill
-from tests.making import invoke, put, spoken_digits
+from tests.making import invoke, link, put, spoken_digits
 
 COMMANDS = {
     "build blobs --seed {n} -o t.parquet": "t.parquet",
@@ -63,7 +62,7 @@ def test_metadata_and_a_linked_source_are_inputs_even_with_force():
     )
     with_meta = featmill.build("audio", "corpus", meta=put("o/clusters.csv", "file,label\n" + rows))
     put("o/predictions.csv", "a,label\n" + "".join(f"{n * n},{n % 2}\n" for n in range(20)))
-    os.symlink("o/predictions.csv", "link.csv")
+    link("link.csv", "o/predictions.csv")
     linked, before = featmill.build("csv", "link.csv"), files()
     for command, table in (("kmeans", with_meta), ("nb", linked)):
         refused = invoke(command, table.path, "-o", "o", "--force")
@@ -124,7 +123,7 @@ def test_name_whose_suffix_would_mislead_is_a_wrong_call(words):
 
 def test_build_never_copies_its_table_onto_its_source():
     put("rows", "a,label\n" + "".join(f"{n * n},{n % 2}\n" for n in range(20)))
-    os.symlink("rows", "rows.csv")
+    link("rows.csv", "rows")
     before = files()
     refused = invoke("build", "csv", "rows.csv", "-o", "rows", "--force")
     assert (refused.exit_code, files()) == (1, before)

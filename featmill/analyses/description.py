@@ -1,6 +1,5 @@
 """What is in a table and how it was made, as text or as one self-contained page."""
 
-import shlex
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -15,7 +14,7 @@ from featmill.analyses.reports.report import Command, Report
 from featmill.analyses.subject import TableOrName, names_of
 from featmill.api import find_one
 from featmill.keywords import PathLike, TableKeywords, public
-from featmill.messages import counted, listed, say
+from featmill.messages import counted, for_shell, listed, say
 from featmill.outputs import folder_at, marked, write_page
 from featmill.pipeline.recipes import rebuild_command
 from featmill.splits.units import crossing, in_several_splits
@@ -179,6 +178,6 @@ def _command(table: Table) -> str:
         raw = ["--no-standardize"] if set(projection["scale"]) == {1} else []
         count = str(len(projection["components"]))
         words = ["featmill", "pca", source, "--components", count, *raw, "-o", f"pca{number}"]
-        lines.append(shlex.join(words))
+        lines.append(for_shell(*words))
         source = f"pca{number}/reduced.parquet"
     return "\n".join(lines)

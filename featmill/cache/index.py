@@ -3,6 +3,7 @@
 It is an array with a row for each file: the hash of its path, its stamp, and its content's hash.
 """
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from xxhash import xxh3_128_digest
 
 from featmill.atomic import read_sealed, write_sealed
 from featmill.cache.keys import Lookup
+from featmill.errors import FeatmillError
 from featmill.fingerprints import digest
 from featmill.sources.source import Source
 
@@ -55,4 +57,5 @@ class FileIndex:
         if self._path and self._changed:
             read = self._entries[:, _HASH].any(axis=1)
             entries = self._entries if read.all() else self._entries[read]
-            write_sealed(self._path, entries.reshape(-1).view(np.uint8).data)
+            with suppress(FeatmillError):  # the next build then reads the files again
+                write_sealed(self._path, entries.reshape(-1).view(np.uint8).data)

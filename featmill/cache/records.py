@@ -42,7 +42,8 @@ class Receipt:
     def issue(self, signature: str, answer: Record, shards: list[Path]) -> None:
         used = [str(path.relative_to(self._root)) for path in shards]
         record = {"signature": signature, "answer": answer, "shards": used}
-        write_sealed(self._path, json.dumps(record).encode())
+        with suppress(FeatmillError):  # an earlier one holds only for its own signature and tables
+            write_sealed(self._path, json.dumps(record).encode())
 
 
 def remember(root: Path, build: Record, dated: int) -> None:

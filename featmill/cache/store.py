@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from featmill.atomic import write_sealed, writing
+from featmill.atomic import remove, write_sealed
 from featmill.blocks.packed import Blocks
 from featmill.cache import shards
 from featmill.cache.folder import listing, mark_used
 from featmill.cache.keys import Lookup
 from featmill.cache.records import void
+from featmill.errors import FeatmillError
 
 _FLUSH_SECONDS = 1.5  # the most work that a killed build loses, beside the batches in hand
 _FULL_BYTES = 4 << 20  # a build reads whole shards, so one file's block must not cost much more
@@ -65,14 +66,14 @@ class FeatureStore:
             keys, blocks = zip(*self._unsaved, strict=True)
             self.used.append(shards.write(self.folder, np.vstack(keys), Blocks.joined(blocks)))
             if not (about := self.folder / f"{self.folder.name}.about").exists():
-                write_sealed(about, self._about.encode())
+                with suppress(FeatmillError):  # only `cache list` reads it
+                    write_sealed(about, self._about.encode())
         self._unsaved, self._saved_at = [], time.monotonic()
 
     def discard(self) -> None:
         """Delete every block, those of other builds' files too."""
         for path in listing(self.folder, shards.SUFFIX) if self.folder else ():
-            with writing(path):
-                path.unlink(missing_ok=True)
+            remove(path)
         if self.folder:
             void(self.folder.parent.parent, self.folder.name)
         self.used, self._claims, self._unsaved, self.was_empty = [], {}, [], True

@@ -8,7 +8,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from featmill.atomic import PARTIAL, read_sealed, writing
+from featmill.atomic import PARTIAL, read_sealed, remove
 from featmill.cache import shards
 from featmill.cache.folder import listing
 from featmill.cache.records import recent_builds
@@ -108,8 +108,7 @@ class Upkeep:
             each for each in self._partial() if time.time() - each.used > _ABANDONED_SECONDS
         ]
         for entry in (*entries, *abandoned):
-            with writing(entry.path):
-                entry.path.unlink(missing_ok=True)
+            remove(entry.path)
         for store in self._stores():
             if not listing(store, shards.SUFFIX):
                 with suppress(OSError):

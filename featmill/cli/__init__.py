@@ -16,16 +16,24 @@ def main() -> NoReturn:
         # Imports and listings make many objects and no cycles; collecting them is a tenth of a run.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
-        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        _set_up_streams()
         from featmill.cli.commands import featmill
         from featmill.parallel import OUR_PROCESS
 
         OUR_PROCESS.set()
-        featmill(prog_name="featmill")
+        featmill(prog_name="featmill", windows_expand_args=False)  # --exclude takes a glob
     finally:  # a library may have turned the interruption into an error of its own
         if signal.getsignal(signal.SIGINT) is _ignore:
             sys.exit(INTERRUPTED)
     sys.exit(0)
+
+
+def _set_up_streams() -> None:
+    settings = {"errors": "backslashreplace"}
+    if os.name == "nt" and not os.environ.get("PYTHONIOENCODING"):
+        settings |= {"encoding": "utf-8", "newline": "\n"}  # a pipe's code page lacks most letters
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(**settings)  # type: ignore[union-attr]
 
 
 def _interrupt(number: int, frame: object) -> NoReturn:

@@ -1,5 +1,7 @@
 """The commands that take a table, or an image, and give a report."""
 
+import os
+from glob import glob
 from typing import Any
 
 import click
@@ -117,6 +119,8 @@ def predict(as_json: bool, featurizer: tuple[str, ...], **given: Any) -> None:
     TABLE is a path or a dataset's name. Unless --k and --metric name one each, they are chosen as
     knn chooses them.
     """
+    if os.name == "nt":  # whose shells leave *.wav as it is
+        given["paths"] = [path for each in given["paths"] for path in _matching(each)]
     _print(analyses.predict(featurizer=list(featurizer) or None, **given), as_json)
 
 
@@ -151,3 +155,7 @@ def diff(as_json: bool, **given: Any) -> None:
 
 def _print(report: "analyses.Report", as_json: bool) -> None:
     show(as_json, report.to_dict, report.__repr__)
+
+
+def _matching(pattern: str) -> list[str]:
+    return [pattern] if os.path.exists(pattern) else sorted(glob(pattern)) or [pattern]

@@ -3,7 +3,7 @@
 import click
 
 from featmill.cli.shared import Command, force_option, printing_options, show
-from featmill.messages import say
+from featmill.messages import for_shell, say
 
 
 @click.command(cls=Command)
@@ -16,12 +16,14 @@ def fetch(dataset: str, mirror: str | None, force: bool, as_json: bool) -> None:
 
     That is data/DATASET, or $FEATMILL_DATA/DATASET. Prints that folder. Files that are already
     there are replaced only with --force. For other datasets, says where to get the files.
+    `fetch demo` unpacks the synthetic recordings that ship with featmill.
     """
     from featmill.datasets import downloading
 
     fetched = downloading.fetch(dataset, mirror, force)
     done = "Fetched." if fetched.downloaded else "Already there; nothing was downloaded."
-    say(f"{done} Next: featmill build {fetched.folder.name}")
     folder = str(fetched.folder)
+    what = for_shell("audio-mnist", folder) if dataset == "demo" else fetched.folder.name
+    say(f"{done} Next: featmill build {what}")
     facts = {"folder": folder, "downloaded": fetched.downloaded, "kept": fetched.kept}
     show(as_json, lambda: {"dataset": fetched.folder.name, **facts}, lambda: folder)

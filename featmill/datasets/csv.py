@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from featmill.datasets.discovery.table_files import format_of
 from featmill.datasets.tabular import Tabular
 from featmill.errors import BadFile, FeatmillError, UsageError
 from featmill.formats.tables.decoder import SheetDecoder
-from featmill.messages import listed
+from featmill.messages import for_shell, listed
 from featmill.options import choice, option, plain_name
 from featmill.splits.speakers import speaker_fields
 
@@ -152,5 +151,5 @@ def _no_numbers(cells: Cells, label: str | None) -> str:
     ]
     if not levels:
         return f"{fault} A cell such as `12 kg` is text: move the unit into the header."
-    words = shlex.quote(",".join(levels[:30]))
+    words = for_shell(",".join(levels[:30]))
     return f"{fault} To encode those of text one-hot, build with --columns {words}."

@@ -17,7 +17,8 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from featmill import datasets, limits
-from featmill.atomic import PARTIAL, partial_beside, writing
+from featmill.atomic import PARTIAL, move, partial_beside, writing
+from featmill.datasets.audio_mnist import DEMO
 from featmill.errors import BadFile, FeatmillError, UsageError
 from featmill.messages import listed, progress, say, sized
 from featmill.sources.folder import Folder
@@ -77,6 +78,9 @@ def fetch(name: str, mirror: str | None = None, force: bool = False) -> Fetched:
 
     `mirror` replaces each address up to the name.
     """
+    data = Path(os.path.expanduser(os.environ.get("FEATMILL_DATA") or "data"))
+    if name == "demo":
+        return _demo(data / name, force)
     dataset = datasets.dataset_named(name)
     if dataset.name not in DOWNLOADS:
         raise UsageError(
@@ -85,7 +89,6 @@ def fetch(name: str, mirror: str | None = None, force: bool = False) -> Fetched:
         )
     if mirror is not None:
         _check_mirror(mirror)
-    data = Path(os.path.expanduser(os.environ.get("FEATMILL_DATA") or "data"))
     folder, downloads = data / dataset.name, DOWNLOADS[dataset.name]
     lacking = (
         downloads if force and folder.is_dir() else _lacking(folder, downloads, dataset().wants)
@@ -96,12 +99,19 @@ def fetch(name: str, mirror: str | None = None, force: bool = False) -> Fetched:
                 _obtain(
                     download, f"{(mirror or download.base).rstrip('/')}/{download.name}", staging
                 )
-            for download in lacking if force else ():
-                with suppress(FileNotFoundError):  # it goes when the staging folder does
-                    (folder / download.result).rename(staging / f"old-{download.result}")
-            _publish(staging, folder, [download.result for download in lacking])
+            _publish(staging, folder, [download.result for download in lacking], force)
     kept = [each.result for each in downloads if each not in lacking]
     return Fetched(folder, [each.result for each in lacking], kept)
+
+
+def _demo(folder: Path, force: bool) -> Fetched:
+    """The synthetic corpus that ships with featmill, as files."""
+    with writing(folder), _staging(folder) as staging:
+        _unpack(Path(DEMO), staging)
+        names = sorted(os.listdir(staging))
+        lacking = [name for name in names if force or not os.path.lexists(folder / name)]
+        _publish(staging, folder, lacking, force)
+    return Fetched(folder, lacking, [name for name in names if name not in lacking])
 
 
 def _check_mirror(mirror: str) -> None:
@@ -267,11 +277,14 @@ def _is_wav(name: str) -> bool:
     return name.lower().endswith(".wav")
 
 
-def _publish(staging: Path, folder: Path, names: list[str]) -> None:
+def _publish(staging: Path, folder: Path, names: list[str], force: bool) -> None:
+    for name in names if force else ():
+        with suppress(FileNotFoundError):  # it goes when the staging folder does
+            move(folder / name, staging / f"old-{name}")
     if not os.path.lexists(folder):
         with suppress(OSError):  # another fetch was quicker
-            staging.rename(folder)
+            move(staging, folder)
             return
     for name in names:
         if not os.path.lexists(folder / name):
-            (staging / name).rename(folder / name)
+            move(staging / name, folder / name)

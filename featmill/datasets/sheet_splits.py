@@ -1,7 +1,5 @@
 """What a table's cells say of the source's split."""
 
-import shlex
-
 import numpy as np
 import pyarrow as pa
 
@@ -11,6 +9,7 @@ from featmill.formats.tables.cells import Cells
 from featmill.formats.tables.names import Named
 from featmill.formats.tables.numbers import numbers_in
 from featmill.formats.tables.sheet import Sheet
+from featmill.messages import for_shell
 from featmill.splits.names import SPELLINGS
 
 
@@ -26,7 +25,7 @@ def is_unlabelled(
     if not label and may_ask and len(lacking) == 1:
         raise FeatmillError(
             f"{file} has no column {lacking[0]}, which the training rows have. "
-            f"If that is the label, build with --label {shlex.quote(lacking[0])}."
+            f"If that is the label, build with --label {for_shell(lacking[0])}."
         )
     return bool(label)
 

@@ -1,7 +1,7 @@
 """Calling numba kernels without importing numba.
 
 Importing numba and loading a function from its own cache takes longer than most of our jobs. So a
-kernel is compiled once to machine code, stored, and from then on loaded through llvmlite alone.
+kernel is compiled to machine code once, in a process of its own, and loaded through llvmlite alone.
 
 A kernel is a `@compiled` function in a module that nothing imports at run time. It takes
 C-contiguous arrays, ints and floats, writes its results into arrays that it is given, and neither

@@ -17,6 +17,10 @@ compiled = numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True)
 inlined = numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
+def machine_code(module: str, name: str, signature: tuple[tuple[str, int], ...]) -> bytes:
+    return target_machine().emit_object(optimised_module(module, name, signature))
+
+
 def optimised_module(module: str, name: str, signature: tuple[tuple[str, int], ...]) -> Any:
     function = getattr(import_module(module), name)
     unpack = _unpacker(signature)

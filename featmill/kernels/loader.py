@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+import sys
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -9,15 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from featmill import apart
 from featmill.codebase import code_digest
+from featmill.errors import FeatmillError
 from featmill.fingerprints import library_versions
-from featmill.kernels.machine import processor, target_machine
+from featmill.kernels.machine import linked, processor
 from featmill.messages import say
 from featmill.precomputed import stored
 
 Argument = np.ndarray | int | float
 Signature = tuple[tuple[str, int], ...]  # each argument's dtype and dimensions; 0 for a number
 
+_COMPILERS = ("numba", "llvmlite")
 _loading = threading.Lock()
 
 
@@ -35,29 +39,30 @@ class Kernel:
         (self._loaded.get(signature) or self._load(signature))(words)
 
     def _load(self, signature: Signature) -> Callable[[bytes], None]:
-        import llvmlite.binding as llvm
-
         with _loading:
             if signature not in self._loaded:
-                key = [
-                    code_digest(self._module, __name__),
-                    library_versions(["numba", "llvmlite"]),
-                ]
-                name = [self._module, self._name, signature, processor()]
+                key = [code_digest(self._module, __name__), library_versions(_COMPILERS)]
+                name = [self._module, self._name, signature, sys.platform, processor()]
                 code = stored("kernel", name, key, lambda: self._compile(signature))
-                engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-                engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-                engine.finalize_object()
-                self._engines.append(engine)
+                self._engines.append(engine := linked(code))
                 entry = engine.get_function_address("kernel")
                 self._loaded[signature] = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(entry)
         return self._loaded[signature]
 
     def _compile(self, signature: Signature) -> bytes:
         _announce()
-        from featmill.kernels.compiler import optimised_module
-
-        return target_machine().emit_object(optimised_module(self._module, self._name, signature))
+        arguments = self._module, self._name, signature
+        try:
+            code = apart.call("featmill.kernels.compiler", "machine_code", *arguments)
+            apart.call("featmill.kernels.machine", "try_linking", code.hex())  # as here: no numba
+        except apart.Failed as error:
+            versions = " and ".join(map(" ".join, library_versions(_COMPILERS).items()))
+            raise FeatmillError(
+                f"The kernel {self._name} does not compile for this processor ({processor()[0]}) "
+                f"with {versions}: {error}. Install featmill in a new environment; if that fails "
+                "too, please report this message."
+            ) from None
+        return code
 
 
 def signature_of(arguments: tuple[Argument, ...]) -> tuple[Signature, bytes]:

@@ -1,6 +1,8 @@
-"""The processor that kernels are compiled for."""
+"""The processor that kernels are compiled for, and linking their code."""
 
 import os
+import re
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -33,3 +35,33 @@ def target_machine() -> Any:
     name, features = processor()
     reloc = "static" if target.name.startswith("x86") else "default"
     return target.create_target_machine(name, features, opt=3, reloc=reloc, jit=True)
+
+
+def linked(code: bytes) -> Any:
+    """An engine that holds an object file. If a symbol is lacking, this or a call crashes."""
+    import llvmlite.binding as llvm
+
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine
+
+
+def try_linking(hexadecimal: str) -> bytes:
+    """For a process of its own. LLVM's other linker names what is lacking, on standard error."""
+    import tempfile
+
+    import llvmlite.binding as llvm
+
+    linked(code := bytes.fromhex(hexadecimal))
+    library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+    with tempfile.TemporaryFile() as said:
+        stderr = os.dup(2)
+        os.dup2(said.fileno(), 2)
+        with suppress(RuntimeError):
+            library.export_symbol("kernel").link(llvm.create_lljit_compiler(), "trial")
+        os.dup2(stderr, 2)
+        said.seek(0)
+        if lacking := re.search(r"Symbols not found: \[ (.*) \]", said.read().decode()):
+            raise LookupError(f"Symbol not found: {lacking[1]}")
+    return b""

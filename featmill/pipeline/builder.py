@@ -13,7 +13,7 @@ from featmill.blocks.step import is_ours
 from featmill.cache.folder import cache_root
 from featmill.cache.records import Receipt, Record, remember
 from featmill.codebase import package_digest
-from featmill.fingerprints import digest, library_versions
+from featmill.fingerprints import digest, library_versions, this_machine
 from featmill.messages import counted, say
 from featmill.options import configured, options_of
 from featmill.pipeline.execution import Execution
@@ -93,13 +93,12 @@ def _work(
     from featmill.pipeline.steps import make_tables
     from featmill.pipeline.workers import Workers
 
-    remarks, remote = Remarks(), None
+    remarks, workers = Remarks(), Workers(execution.jobs)
     with ExitStack() as stack:
         if execution.scheduler:
             from featmill.pipeline.cluster import cluster
 
-            remote = stack.enter_context(cluster(execution.scheduler, source, _libraries(wanted)))
-        workers = Workers(execution.jobs, remote)
+            workers = stack.enter_context(cluster(execution.scheduler, source, _libraries(wanted)))
         extracted, tables = make_tables(wanted, source, root, workers, remarks)
     own = [extracted.outputs[each] for each in wanted.own_featurizers]
     answer = {
@@ -112,7 +111,7 @@ def _work(
         "skipped": remarks.skipped,
         "notes": list(dict.fromkeys(remarks.notes)),
     }
-    if receipt and source.steady and extracted.is_cached:
+    if receipt and source.steady and extracted.is_cached and not workers.unlike:
         receipt.issue(source.signature, answer, extracted.shards)
     return answer
 
@@ -125,7 +124,8 @@ def _receipt(wanted: Plan, source: Source, root: Path) -> Receipt | None:
     recipes = list(map(wanted.recipe, wanted.variants.values()))
     places = source.location, wanted.dataset.outside_files()
     versions = library_versions(_libraries(wanted))
-    return Receipt(root, digest(package_digest(), versions, own_code, recipes, places))
+    request = package_digest(), versions, this_machine(), own_code, recipes, places
+    return Receipt(root, digest(*request))
 
 
 def _libraries(wanted: Plan) -> list[str]:

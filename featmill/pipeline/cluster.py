@@ -9,16 +9,16 @@ import warnings
 from asyncio import CancelledError
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
 from featmill.blocks.step import StaysHere
 from featmill.codebase import package_digest
 from featmill.errors import FeatmillError, UsageError
-from featmill.fingerprints import library_versions
+from featmill.fingerprints import arithmetic, library_versions
 from featmill.pipeline.batch import Batch, Outcome
-from featmill.pipeline.workers import Runner
+from featmill.pipeline.workers import Workers
 from featmill.sources.source import Source
 from featmill.sources.stamps import stamp_at
 
@@ -28,8 +28,8 @@ _TASKS_PER_THREAD = 4
 
 
 @contextmanager
-def cluster(address: str, source: Source, libraries: list[str]) -> Iterator[Runner]:
-    """Connect, check every worker, and give a function that runs batches there."""
+def cluster(address: str, source: Source, libraries: list[str]) -> Iterator[Workers]:
+    """Connect, and check every worker."""
     try:
         import distributed
     except ImportError:
@@ -47,7 +47,8 @@ def cluster(address: str, source: Source, libraries: list[str]) -> Iterator[Runn
             for worker, fault in client.run(task, on_error="ignore").items():
                 if fault:
                     raise FeatmillError(f"The worker {worker} {fault}.")
-            yield lambda work, batches: _outcomes(client, task, work, batches, source)
+            unlike = sorted(set(client.run(arithmetic).values()) - {arithmetic()})
+            yield Workers(None, partial(_outcomes, client, task, source), unlike)
     finally:
         log.setLevel(level)
 
@@ -103,7 +104,7 @@ def _wait_for_workers(client: Any, seconds: float) -> int:
 
 
 def _outcomes(
-    client: Any, task: Any, work: Any, batches: list[Batch], source: Source
+    client: Any, task: Any, source: Source, work: Any, batches: list[Batch]
 ) -> Iterator[Outcome]:
     import cloudpickle
     from distributed import as_completed

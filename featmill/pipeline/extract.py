@@ -15,7 +15,7 @@ from featmill.blocks.step import StaysHere, Step
 from featmill.cache.keys import Lookup
 from featmill.cache.store import FeatureStore
 from featmill.codebase import code_digest
-from featmill.fingerprints import digest
+from featmill.fingerprints import arithmetic, digest
 from featmill.formats.base import Decoder
 from featmill.messages import say
 from featmill.pipeline import spot_check
@@ -51,10 +51,10 @@ class Output:
 
 
 def outputs_of(
-    decoder: Decoder, featurizers: Sequence[Step], files: int, root: Path | None
+    decoder: Decoder, featurizers: Sequence[Step], files: int, root: Path | None, workers: Workers
 ) -> dict[Step, Output]:
     """Steps with one fingerprint, as MFCCs of any count are, share one. No `root`, no cache."""
-    decoding = decoder.fingerprint()
+    decoding, machines = decoder.fingerprint(), [arithmetic(), *workers.unlike]
     if root and not decoding:
         say(f"{type(decoder).__name__} runs uncached: {decoder.why_uncached}")
     shared: dict[object, Output] = {}
@@ -63,7 +63,7 @@ def outputs_of(
         own, folder = step.fingerprint(), None
         if root and decoding and own:
             its = decoding if (other := step.decoding(decoder)) is decoder else other.fingerprint()
-            folder = root / "features" / digest(its, own, code_digest(Batch.__module__))
+            folder = root / "features" / digest(its, own, code_digest(Batch.__module__), machines)
         elif root and decoding:
             say(f"{step.about()} runs uncached: {step.why_uncached}")
         if (own or step) not in shared:

@@ -27,7 +27,7 @@ def forecast(plan: Plan, source: Source, root: Path, workers: Workers) -> dict[s
 
     wanted = Lookup(keys := hashes.keys(good))
     complete = np.ones(len(good), bool)
-    for output in set(outputs_of(decoder, plan.featurizers, len(catalog), root).values()):
+    for output in set(outputs_of(decoder, plan.featurizers, len(catalog), root, workers).values()):
         cached = np.zeros(len(good) + 1, bool)  # the last is for a key that the lookup misses
         for places, _ in output.store.fetch(wanted):
             cached[places] = True

@@ -1,7 +1,6 @@
 """What a build says of a table: what it took the data for, its caveats, and the rows that moved."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,7 +15,7 @@ from featmill.cache.records import recent_builds
 from featmill.datasets.catalog import Catalog
 from featmill.errors import FeatmillError
 from featmill.frames import with_means
-from featmill.messages import counted, listed
+from featmill.messages import counted, for_shell, listed
 from featmill.pipeline.divide import Split
 from featmill.pipeline.recipes import differences
 from featmill.splits.caveats import Sides, caveats_of
@@ -100,7 +99,7 @@ def unknown_speakers(
         way_on = f"make that part the field {{{noun}}}"
     else:
         labels = split.label and list(map(str, take(rows.fields[split.label], some).to_pylist()))
-        way_on = f"add --pattern {shlex.quote(pattern_for(part, noun, ids, labels or None))}"
+        way_on = f"add --pattern {for_shell(pattern_for(part, noun, ids, labels or None))}"
     values = listed([value for value, _ in Counter(part.values).most_common(3)])
     return [], [
         f"{start}, and a part of the names does recur there ({values}). If it names a {noun} or "

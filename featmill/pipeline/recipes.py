@@ -1,10 +1,10 @@
 """A table's recipe as keywords and as a command."""
 
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
 from featmill import datasets
+from featmill.messages import for_shell
 from featmill.options import flag
 
 IN_FORMAT_1 = {"color": "grey"}  # for options that it does not have
@@ -42,7 +42,7 @@ def rebuild_command(recipe: Mapping[str, Any]) -> str:
             words += [flag(name)] if each is True else joint
     if recipe.get("keep_split"):
         words += ["--keep-split", "TABLE"]
-    return shlex.join(words)
+    return for_shell(*words)
 
 
 def _spelt(value: Any) -> str:

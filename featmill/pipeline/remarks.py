@@ -1,11 +1,10 @@
 """What the steps of a build find wrong or worth saying, and whether that stops it."""
 
 import posixpath
-import shlex
 from dataclasses import dataclass, field
 
 from featmill.errors import Problem, UnreadableFiles, itemised
-from featmill.messages import counted
+from featmill.messages import counted, for_shell
 
 
 @dataclass
@@ -51,7 +50,7 @@ def _excluding(bad: list[Problem]) -> str:
     if len(bad) < 3 or len(folders) > 1 or not all("gives no label" in why for _, why in bad):
         return ""
     return (
-        f", or without all of their folder with --exclude {shlex.quote(min(folders))}"
+        f", or without all of their folder with --exclude {for_shell(min(folders))}"
         if min(folders)
         else ""
     )

@@ -122,7 +122,7 @@ def extract_files(
     for featurizer in () if workers.remote else plan.featurizers:
         featurizer.prepare()
     decoder = plan.dataset.decoder()
-    outputs = outputs_of(decoder, plan.featurizers, len(hashes.catalog), root)
+    outputs = outputs_of(decoder, plan.featurizers, len(hashes.catalog), root, workers)
     computed = extract(hashes, decoder, list(dict.fromkeys(outputs.values())), workers)
     if len(good := np.flatnonzero(hashes.good)):
         for each in plan.featurizers:

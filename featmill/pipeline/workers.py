@@ -57,6 +57,7 @@ class Pace(NamedTuple):
 class Workers:
     jobs: int | None = None
     remote: Runner | None = None
+    unlike: Sequence[str] = ()  # the arithmetic of those whose numbers may differ from ours
 
     def share_memory(self, pace: Pace) -> bool:
         """Whether they are threads, which can look into the cache."""

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from unicodedata import normalize
 
+from featmill.atomic import identity_of
 from featmill.errors import FeatmillError, Problem, cause
 from featmill.outputs import RECORD
 from featmill.sources.reader import DANGLING, FolderReader
 from featmill.sources.source import Source, Wanted, is_stray
-from featmill.sources.stamps import NO_STAMP, pack
+from featmill.sources.stamps import NO_STAMP, stamp_in_listing
 
 _SUFFIX = re.compile(r"\.\d?[A-Za-z]\w{0,4}$")
 
@@ -39,12 +40,11 @@ class Folder(Source):
                 self._listed[place], self._stored[composed] = composed, path
                 taken.add(composed)
 
-    def _walk(self, folder: str, prefix: str, above: tuple[tuple[int, int], ...]) -> None:
+    def _walk(self, folder: str, prefix: str, above: tuple[object, ...]) -> None:
         paths, stamps, wanted = self._listed, self._listed_stamps, self._wanted
         subfolders = []
         try:
-            status = os.stat(folder)
-            if (identity := (status.st_dev, status.st_ino)) in above:
+            if (identity := identity_of(folder)) in above:
                 return  # a link back to a folder above
             # Through a descriptor, each file's stat does not resolve the whole path again.
             handle = os.open(folder, os.O_RDONLY) if os.scandir in os.supports_fd else None
@@ -63,8 +63,7 @@ class Folder(Source):
                         elif not wanted(name):
                             self._unlisted.append(prefix + name)
                             continue
-                        s = entry.stat()
-                        stamps += pack(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino)
+                        stamps += stamp_in_listing(entry)
                     except OSError:  # a broken link: reading it will name the cause
                         if name[0] == "." or not wanted(name):
                             continue

@@ -30,13 +30,14 @@ class FolderReader:
         self._prefix = root and os.path.join(root, "")
 
     def read(self, path: str, most: int, whole: float = math.inf) -> tuple[Content, bytes]:
+        place = self._prefix + path
         try:
-            descriptor = os.open(self._prefix + path, _OPEN)
+            descriptor = os.open(place, _OPEN)
             try:
                 status = os.fstat(descriptor)
-                size, stamp = status.st_size, trusted_stamp(status)
                 if not stat.S_ISREG(status.st_mode):
                     raise BadFile("not a regular file")
+                size, stamp = status.st_size, trusted_stamp(place, descriptor, status)
                 if size > most:
                     raise too_large(size, most)
                 if size > whole:
@@ -48,6 +49,6 @@ class FolderReader:
             finally:
                 os.close(descriptor)
         except OSError as error:
-            if isinstance(error, FileNotFoundError) and os.path.islink(self._prefix + path):
+            if isinstance(error, FileNotFoundError) and os.path.islink(place):
                 raise BadFile(DANGLING) from None
             raise unreadable(error) from None

@@ -12,21 +12,64 @@ if TYPE_CHECKING:
 
 _FIELDS = struct.Struct("<qqqQ")
 NO_STAMP = bytes(_FIELDS.size)
-pack = _FIELDS.pack
 
 _TICK_NS = 50_000_000  # several ticks of the clock that file systems use
-_COARSE_TICK_NS = 3_000_000_000  # FAT counts in twos of seconds, HFS+ and ext3 in seconds
+_COARSE_TICK_NS = 3_000_000_000  # HFS+ and ext3 count in seconds
+
+# Where every edit moves the ctime. FAT and exFAT have none, and what is mounted through FUSE
+# (Google Drive, sshfs) or from another system (SMB, 9p) reports whatever its other side has.
+_KEEP_CTIME = {
+    *("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"),
+    *("ecryptfs", "nfs", "nfs4", "lustre", "gpfs", "beegfs", "ceph"),
+    *("apfs", "hfs", "ufs", "ntfs3", "NTFS", "ReFS"),
+}
+_REMOUNT_NS = 1_000_000_000  # after so long, another disk may have a device's number
+_devices: dict[int, tuple[bool, int]] = {}  # whether each keeps ctime, and when that was asked
+
+_ON_WINDOWS = os.name == "nt"
+if _ON_WINDOWS:
+    from featmill import windows
 
 
-def stamp_of(status: os.stat_result) -> bytes:
-    return pack(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+def pack(status: os.stat_result, changed: int) -> bytes:
+    try:
+        return _FIELDS.pack(status.st_size, status.st_mtime_ns, changed, status.st_ino)
+    except struct.error:  # a 128-bit inode, or a date centuries away
+        folded = map(hash, (status.st_mtime_ns, changed, abs(status.st_ino)))
+        return _FIELDS.pack(status.st_size, *folded)
+
+
+def stamp_of(descriptor: int) -> bytes:
+    status = os.fstat(descriptor)
+    return pack(status, _changed(descriptor, status))
 
 
 def stamp_at(path: str) -> bytes:
     try:
-        return stamp_of(os.stat(path))
+        return _stamp_at(path)
     except OSError:
         return NO_STAMP
+
+
+def stamp_in_listing(entry: os.DirEntry[str]) -> bytes:
+    if _ON_WINDOWS:  # whose folders hold a copy of each file's dates, which may lag
+        return _stamp_at(entry.path)
+    status = entry.stat()
+    return pack(status, status.st_ctime_ns)
+
+
+def trusted_stamp(path: str, descriptor: int, status: os.stat_result) -> bytes:
+    """The stamp of an open file about to be read, or NO_STAMP if an edit might not change it.
+
+    That is so within a tick of the last edit, and always on a file system that keeps no ctime.
+    """
+    changed, now = _changed(descriptor, status), time.time_ns()
+    keeps_ctime, asked = _devices.get(status.st_dev, (False, 0))
+    if not 0 <= now - asked < _REMOUNT_NS:
+        keeps_ctime = _file_system(path, descriptor) in _KEEP_CTIME
+        _devices[status.st_dev] = keeps_ctime, now
+    tick = _TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS
+    return pack(status, changed) if keeps_ctime and now - changed > tick else NO_STAMP
 
 
 def as_rows(stamps: bytes | bytearray) -> np.ndarray:
@@ -36,11 +79,30 @@ def as_rows(stamps: bytes | bytearray) -> np.ndarray:
     return np.frombuffer(stamps, "<u8").reshape(-1, 4)
 
 
-def trusted_stamp(status: os.stat_result) -> bytes:
-    """The stamp of a file about to be read, or NO_STAMP if a later edit might not change it.
+def _stamp_at(path: str) -> bytes:
+    if not _ON_WINDOWS:
+        status = os.stat(path)
+        return pack(status, status.st_ctime_ns)
+    descriptor = windows.open_shared(path, content=False)
+    try:
+        return stamp_of(descriptor)
+    finally:
+        os.close(descriptor)
 
-    That is so within a tick of the last edit, and always on Windows, where ctime is the creation.
-    """
-    changed = status.st_ctime_ns
-    tick = _TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS
-    return stamp_of(status) if time.time_ns() - changed > tick and os.name != "nt" else NO_STAMP
+
+def _changed(descriptor: int, status: os.stat_result) -> int:
+    return windows.change_time(descriptor) if _ON_WINDOWS else status.st_ctime_ns
+
+
+def _file_system(path: str, descriptor: int) -> str:
+    """The type of the one that holds a file, or "" if that cannot be told."""
+    if _ON_WINDOWS:
+        return windows.file_system(path, descriptor)
+    import psutil
+
+    try:
+        types = {os.path.join(m.mountpoint, ""): m.fstype for m in psutil.disk_partitions(all=True)}
+    except OSError:
+        return ""
+    real = os.path.join(os.path.realpath(path), "")
+    return types.get(max(filter(real.startswith, types), key=len, default=""), "")

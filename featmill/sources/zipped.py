@@ -99,7 +99,8 @@ class ZipReader:
         import zipfile
 
         try:
-            stamp = trusted_stamp(os.stat(self.location))
+            with open(self.location, "rb") as file:
+                stamp = trusted_stamp(self.location, file.fileno(), os.fstat(file.fileno()))
             archive = zipfile.ZipFile(self.location)
         except Exception as error:
             raise unreadable(error) from None

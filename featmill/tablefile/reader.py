@@ -15,6 +15,7 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from featmill.atomic import open_to_read
 from featmill.errors import FeatmillError
 from featmill.sources.stamps import stamp_of
 from featmill.tablefile import FORMAT, METADATA_KEY
@@ -41,11 +42,14 @@ class TableFile:
             self.size = os.path.getsize(path) if data is None else len(data)
             self._on_disk = data is None and self.size > HELD_BYTES
             if self._on_disk:
-                import pyarrow as pa
-
-                self._file: Any = pa.OSFile(os.fsencode(path))
+                self._file: Any = _opened(path)
+            elif data is None:
+                with open_to_read(path) as file:
+                    self._file = io.BytesIO(file.read())
             else:
-                self._file = io.BytesIO(path.read_bytes() if data is None else data)
+                self._file = io.BytesIO(data)
+            # Arrow's threads may let go of a Python object after Python has ended, which aborts it.
+            self._threads = not (self._on_disk and os.name == "nt")
             self._stamp = self._stamp_now()
             self._hash = check(self._file, path)
 
@@ -69,7 +73,7 @@ class TableFile:
 
     def whole(self) -> pa.Table:
         with self._unchanged():
-            return self._parquet.read()
+            return self._parquet.read(use_threads=self._threads)
 
     def column(self, name: str) -> pa.Array:
         """One column of every row. All but features are kept for the next time."""
@@ -123,7 +127,7 @@ class TableFile:
         readers = [Frames.from_arrow if self.shapes.get(name) else to_numpy for name in names]
         for group in np.flatnonzero(np.diff(bounds)).tolist():
             with self._unchanged():
-                read = self._parquet.read_row_group(group, names, use_threads=len(names) > 1)
+                read = self._parquet.read_row_group(group, names, self._threads and len(names) > 1)
             columns = [reader(column) for reader, column in zip(readers, read.columns, strict=True)]
             if rows is not None and bounds[group + 1] - bounds[group] < len(read):
                 own = rows[bounds[group] : bounds[group + 1]] - starts[group]
@@ -187,7 +191,14 @@ class TableFile:
             self._stamp = stamp
 
     def _stamp_now(self) -> bytes:
-        return stamp_of(os.fstat(self._file.fileno())) if self._on_disk else b""
+        return stamp_of(self._file.fileno()) if self._on_disk else b""
+
+
+def _opened(path: Path) -> Any:
+    """Arrow's own files would keep a build from replacing the table on Windows."""
+    import pyarrow as pa
+
+    return open_to_read(path) if os.name == "nt" else pa.OSFile(os.fsencode(path))
 
 
 class Info(Mapping[str, Any]):

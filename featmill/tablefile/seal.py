@@ -1,7 +1,6 @@
 """The hash that a table holds of itself. Checking it needs neither NumPy nor Arrow."""
 
 import os
-import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from xxhash import xxh3_128
 
 from featmill import atomic
 from featmill.errors import FeatmillError, cause
+from featmill.messages import for_shell
 
 BLANK = "0" * 32  # stands for the hash while it is computed
 _MARK = b'"featmill_hash": "'  # last in the metadata; JSON escapes these quotes in users' text
@@ -70,7 +70,7 @@ def reading(path: Path) -> Iterator[None]:
 def hash_at(path: Path) -> str | None:
     """The hash of the table at `path`, or None if there is no whole one."""
     try:
-        with open(path, "rb") as file:
+        with atomic.open_to_read(path) as file:
             return check(file, path)
     except (OSError, FeatmillError):
         return None
@@ -79,7 +79,7 @@ def hash_at(path: Path) -> str | None:
 def is_table(path: Path) -> bool:
     """Whether the file ends as a featmill table does, be it whole or damaged."""
     try:
-        with open(path, "rb") as file:
+        with atomic.open_to_read(path) as file:
             return _place_of_hash(file) is not None
     except OSError:
         return False
@@ -89,7 +89,7 @@ def copy(path: Path, target: Path, hashed: str) -> None:
     """Make `target` hold the table that has this hash. A file that already does is left alone."""
 
     def fill(file: IO[bytes]) -> None:
-        with open(path, "rb") as table:
+        with atomic.open_to_read(path) as table:
             shutil.copyfileobj(table, file, 1 << 20)
 
     if hash_at(target) != hashed:
@@ -97,7 +97,7 @@ def copy(path: Path, target: Path, hashed: str) -> None:
 
 
 def _build_from(path: Path) -> str:
-    return f"`featmill build csv {shlex.quote(str(path))}`"
+    return f"`featmill build csv {for_shell(str(path))}`"
 
 
 def _place_of_hash(file: IO[bytes]) -> int | None:

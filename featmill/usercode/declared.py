@@ -83,8 +83,8 @@ class Declared:
             return f"to {os.readlink(path)}" if os.path.islink(path) else "folder"
         if not os.path.isfile(path):  # reading a pipe would never end
             raise OSError(0, "not a regular file", path)
-        stamp, state = trusted_stamp(os.stat(path)), xxh3_128()
         with open(path, "rb") as file:
+            stamp, state = trusted_stamp(path, file.fileno(), os.fstat(file.fileno())), xxh3_128()
             while part := file.read(4 << 20):
                 state.update(part)
         if stamp != NO_STAMP:

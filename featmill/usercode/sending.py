@@ -19,6 +19,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from featmill.atomic import identity_of
 from featmill.blocks.step import Result, StaysHere, Step
 from featmill.usercode.calling import Caller, Sample
 from featmill.usercode.declared import Declared
@@ -166,6 +167,6 @@ def _this_process() -> tuple[str, int]:
 def _working_in(folder: str) -> Iterator[None]:
     """A cluster's worker was started somewhere else."""
     with ExitStack() as stack:
-        if os.path.isdir(folder) and not os.path.samefile(folder, os.curdir):
+        if os.path.isdir(folder) and identity_of(folder) != identity_of(os.curdir):
             stack.enter_context(chdir(folder))
         yield

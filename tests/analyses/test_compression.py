@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from featmill.analyses import compress
+from tests.making import link
 
 
 def noise(name, mode="RGB", format=None, **settings):
@@ -49,7 +50,7 @@ def test_a_name_without_a_known_suffix_is_written_as_png():
 @pytest.mark.parametrize("folder", [".", "link"])
 def test_the_input_is_never_replaced(run, folder):
     before = Path(noise("a.jpg")).read_bytes()
-    Path("link").symlink_to(".")
+    link("link", ".")
     assert "is an input" in run("compress", "a.jpg", "-o", folder, "--force", status=1).stderr
     assert Path("a.jpg").read_bytes() == before
     assert not Path("centroids.txt").exists()

@@ -2,13 +2,10 @@
 
 import json
 import os
-import pty
-import resource
 import shutil
 import signal
 import subprocess
 import sys
-import termios
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +20,8 @@ from tests.making import (
     built_bytes,
     encoded,
     fresh_bytes,
+    link,
+    posix_only,
     put,
     report,
     run,
@@ -53,8 +52,8 @@ def test_kills_leave_no_wrong_table(tmp_path):
     stress(tmp_path, kills=6, files=1500)
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_killed_build_is_resumed(number):
+@pytest.mark.parametrize("how", ["kill", pytest.param("Ctrl-C", marks=posix_only)])
+def test_killed_build_is_resumed(how):
     words = [
         "build",
         "audio-mnist",
@@ -67,9 +66,12 @@ def test_killed_build_is_resumed(number):
     )
     while not list(Path("cache").rglob("*.shard")) and process.poll() is None:
         time.sleep(0.02)
-    os.killpg(process.pid, number)
+    if how == "kill":
+        process.kill()  # its workers must end by themselves, or the pipe stays open
+    else:
+        os.killpg(process.pid, signal.SIGINT)
     said = process.communicate(timeout=60)[1]
-    assert process.returncode == (130 if number == signal.SIGINT else -9)
+    assert process.returncode == (130 if how == "Ctrl-C" else -9 if os.name == "posix" else 1)
     assert "Traceback" not in said
     assert 0 < json.loads(run(*words, "--dry-run", "--json").stdout)["reused"] < 60
 
@@ -103,7 +105,10 @@ def test_eight_builds_and_a_pruner_share_a_cache():
         assert Path(path).read_bytes() == fresh_bytes("audio-mnist", corpus, mfcc=count)
 
 
+@posix_only
 def test_full_disk_is_a_message_and_earlier_tables_stay():
+    import resource
+
     table = featmill.build("audio-mnist", corpus := spoken_digits())
     before = table.path.read_bytes()
     put(corpus / "01/9_01_0.wav", encoded(sound(99)))
@@ -120,6 +125,7 @@ def test_full_disk_is_a_message_and_earlier_tables_stay():
     assert table.path.read_bytes() == before
 
 
+@posix_only
 def test_unwritable_cache_is_a_message():
     Path("cache").mkdir()
     read_only("cache")
@@ -128,6 +134,7 @@ def test_unwritable_cache_is_a_message():
     assert "permission denied" in done.stderr
 
 
+@posix_only
 def test_read_only_data_and_install_work(tmp_path):
     shutil.copytree(
         ROOT / "featmill", "site/featmill", ignore=shutil.ignore_patterns("__pycache__")
@@ -156,12 +163,21 @@ def test_long_and_odd_paths_work():
     deep = Path(*["é" * 100 + " x"] * 6)
     shutil.move("corpus", deep / "corpus")
     assert built_bytes("audio-mnist", deep / "corpus", cache_dir=deep / "cache") == expected
-    os.symlink("..", deep / "corpus" / "01" / "loop")
-    put(deep / "corpus" / os.fsdecode(b"01/0_\xff_0.wav"), encoded(sound(99)))
-    assert report("audio-mnist", deep / "corpus")["rows"] == 21
+
+
+def test_link_to_a_folder_above_is_not_followed():
+    link(spoken_digits() / "01" / "loop", "..")
+    assert report("audio-mnist", "corpus")["rows"] == 20
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such names")
+def test_name_that_is_not_utf_8_is_a_row():
+    put(spoken_digits() / os.fsdecode(b"01/0_\xff_0.wav"), encoded(sound(99)))
+    assert report("audio-mnist", "corpus")["rows"] == 21
 
 
 def test_progress_bar_shows_only_on_a_terminal():
+    pty, termios = map(pytest.importorskip, ("pty", "termios"))
     words = ["build", "audio-mnist", spoken_digits()]
     terminal, slave = pty.openpty()
     termios.tcsetwinsize(slave, (24, 100))

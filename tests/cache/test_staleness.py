@@ -18,6 +18,7 @@ from tests.making import (
     encoded,
     fresh_bytes,
     invoke,
+    link,
     put,
     report,
     run,
@@ -33,9 +34,7 @@ FIRST, SECOND = "corpus/01/0_01_0.wav", "corpus/02/1_02_1.wav"
 @pytest.fixture
 def corpus():
     speakers_meta(folder := spoken_digits(), 5)
-    put("targets/a.wav", encoded(sound(100)))
-    put("targets/b.wav", encoded(sound(101)))
-    os.symlink(Path("targets/a.wav").resolve(), folder / "03/7_03_0.wav")
+    put(folder / "03/7_03_0.wav", encoded(sound(100)))
     settle()
     assert report("audio-mnist", folder)["computed"] == 21
     return folder
@@ -60,9 +59,19 @@ def swap():
         os.rename(old, new)
 
 
-def retarget():
+def retarget(seed):
     os.unlink("corpus/03/7_03_0.wav")
-    os.symlink(Path("targets/b.wav").resolve(), "corpus/03/7_03_0.wav")
+    link("corpus/03/7_03_0.wav", put(f"targets/{seed}.wav", encoded(sound(seed))).resolve())
+
+
+def through_a_link(change):
+    def linked():
+        retarget(100)
+        settle()
+        assert_computes(0)
+        change()
+
+    return linked
 
 
 def table_path():
@@ -77,8 +86,11 @@ CHANGES = {
     "delete": (lambda: os.unlink(FIRST), 0),
     "touch": (lambda: os.utime(FIRST), 0),
     "metadata": (lambda: speakers_meta("corpus", 4), 0),
-    "retarget": (retarget, 1),
-    "edit a link's target": (lambda: edit_keeping_size_and_mtime("targets/a.wav"), 1),
+    "retarget": (through_a_link(lambda: retarget(101)), 1),
+    "edit a link's target": (
+        through_a_link(lambda: edit_keeping_size_and_mtime("targets/100.wav")),
+        1,
+    ),
     "delete the table": (lambda: table_path().unlink(), 0),
     "edit the table": (
         lambda: put(table_path(), table_path().read_bytes().replace(b"male", b"mole")),
@@ -131,11 +143,10 @@ def test_changed_option_is_seen(corpus, options, count):
 def test_edit_within_one_clock_tick_is_seen(monkeypatch):
     """On a file system whose clock has not ticked, an edit leaves the whole stamp as it was."""
 
-    def frozen(size, mtime, ctime, inode):
-        return stamps._FIELDS.pack(size, 1, 1, inode)
+    def frozen(status, changed):
+        return stamps._FIELDS.pack(status.st_size, 1, 1, status.st_ino)
 
     monkeypatch.setattr(stamps, "pack", frozen)
-    monkeypatch.setattr("featmill.sources.folder.pack", frozen)
     monkeypatch.setattr(stamps, "_TICK_NS", 10**12)
     report("audio-mnist", spoken_digits())
     edit_keeping_size_and_mtime()
@@ -182,8 +193,9 @@ def test_changed_code_or_library_recomputes_only_what_it_decides(corpus):
 
     def edit(module, old, new):
         path = Path(f"copy/featmill/{module}.py")
-        assert old in path.read_text()
-        path.write_text(path.read_text().replace(old, new))
+        code = path.read_bytes().decode()
+        assert old in code
+        put(path, code.replace(old, new))
 
     edit("datasets/audio_mnist", "len(names) > 10", "len(names) > 11")
     edit("splits/assignment", "def sample(", "UNUSED = 1\n\n\ndef sample(")

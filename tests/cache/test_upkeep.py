@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import subprocess
 from pathlib import Path
 
@@ -95,7 +94,7 @@ def test_only_our_files_go_even_if_the_cache_is_a_home(table):
 
 @pytest.mark.parametrize("answer", [b"n\n", b"y\n"])
 def test_clear_asks_on_a_terminal(table, answer):
-    terminal, slave = pty.openpty()
+    terminal, slave = pytest.importorskip("pty").openpty()
     os.write(terminal, answer)
     done = subprocess.run(
         [*COMMAND, "cache", "clear", "--tables"], stdin=slave, capture_output=True

@@ -19,6 +19,7 @@ import featmill
 from featmill.atomic import PARTIAL
 from featmill.cli.commands import featmill as command
 from featmill.datasets import downloading as fetch
+from tests.making import invoke, put
 
 PIMA = "pima-indians-diabetes.csv"
 ROWS = "".join(f"{n % 9},{n},70,30,0,33.6,0.6,50,{n % 2}\n" for n in range(768)).encode()
@@ -266,3 +267,13 @@ def test_unknown_dataset_and_malformed_mirror_are_wrong_calls(server):
     assert run(server, "pimento").exit_code == 2
     server.mirror = "a/folder"
     assert run(server, "pima").exit_code == 2
+
+
+def test_demo_is_unpacked_once_and_edits_stay_without_force():
+    folder = featmill.fetch("demo")
+    assert len(featmill.build("audio-mnist", folder)) == 200
+    edited = put(min(folder.rglob("*.wav")), "mine")
+    assert "Already there" in invoke("fetch", "demo").stderr
+    assert edited.read_bytes() == b"mine"
+    featmill.fetch("demo", force=True)
+    assert edited.read_bytes().startswith(b"RIFF")

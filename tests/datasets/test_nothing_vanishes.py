@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import shutil
 import struct
 import tarfile
@@ -15,7 +14,7 @@ import pytest
 
 import featmill
 from featmill import FeatmillError, UsageError
-from tests.making import built_bytes, class_folders, encoded, invoke, put, settle, sound
+from tests.making import built_bytes, class_folders, encoded, invoke, link, put, settle, sound
 
 
 def zipped(members, name="in.zip"):
@@ -65,7 +64,7 @@ def test_what_may_be_a_recording_and_is_not_read_is_named(name):
 @pytest.mark.parametrize("name", ["c", "v1.2", "a/more"])
 def test_dangling_link_to_a_folder_is_named(name):
     class_folders()
-    os.symlink("/not/mounted", f"in/{name}")
+    link(f"in/{name}", "/not/mounted")
     with pytest.raises(FeatmillError, match=f"{name}: a dangling link"):
         featmill.build("audio", "in")
     assert [each["id"] for each in featmill.validate("audio", "in").problems] == [name]
@@ -220,7 +219,7 @@ def test_where_tells_apart_what_stays_apart(where, rows):
 
 def test_exclude_matches_whole_names_and_also_what_cannot_be_listed():
     class_folders(classes=["cat", "dog", "wildcat"])
-    os.symlink("/not/mounted", "in/gone")
+    link("in/gone", "/not/mounted")
     assert featmill.build("audio", "in", exclude=["**/cat", "gone"]).classes == ["dog", "wildcat"]
 
 

@@ -2,9 +2,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from tests.making import ROOT
+from featmill import FeatmillError
+from featmill.kernels.loader import Kernel
+from tests.making import ROOT, put
 
 SLOPES = """
 import numpy as np, sys
@@ -16,16 +19,57 @@ print(out[2, 0], "numba" in sys.modules)
 """
 
 
+FAULTY = """
+import llvmlite.binding, numba
+from featmill.kernels.compiler import compiled
+llvmlite.binding.add_symbol("only_with_numba", 8)
+lacking = numba.types.ExternalFunction("only_with_numba", numba.float64(numba.float64))
+@compiled
+def run(out):
+    """
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+
+
 def test_kernel_is_compiled_once_and_again_after_damage(monkeypatch, tmp_path):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
 
     def call():
-        return subprocess.check_output([sys.executable, "-c", SLOPES], cwd=ROOT, text=True).split()
+        done = python(SLOPES)
+        assert done.stdout.split() == ["1.0", "False"]
+        return "Compiling" in done.stderr
 
-    assert [call(), call()] == [["1.0", "True"], ["1.0", "False"]]
+    assert [call(), call()] == [True, False]
     (path,) = Path("featmill-kernels").glob("*.kernel")
     path.write_bytes(path.read_bytes()[:-1])
-    assert call() == ["1.0", "True"]
+    assert call()
+
+
+def test_numbas_settings_do_not_reach_a_kernel(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    for name in ("NUMBA_DISABLE_JIT", "NUMBA_BOUNDSCHECK"):
+        monkeypatch.setenv(name, "1")
+    assert python("import numba" + SLOPES).stdout.split() == ["1.0", "True"]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("out[0] = object()", "TypingError"),
+        ("out[0] = lacking(out[0])", "Symbol not found: _?only_with_numba"),
+        ("pass\nimport os; os._exit(139)", "the process ended with status 139"),
+    ],
+)
+def test_kernel_that_cannot_be_made_is_one_message(monkeypatch, tmp_path, body, cause):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    put("faulty.py", FAULTY + body)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(
+        FeatmillError, match=f"^The kernel run does not compile .* numba .*{cause}.*$"
+    ):
+        Kernel("faulty", "run")(np.zeros(1))
 
 
 @pytest.mark.parametrize(
@@ -35,7 +79,7 @@ def test_kernel_is_compiled_once_and_again_after_damage(monkeypatch, tmp_path):
 def test_mfcc_kernel_uses_whole_vectors(monkeypatch, processor, features, register):
     import platform
 
-    if platform.machine() != "x86_64":
+    if platform.machine() not in ("x86_64", "AMD64"):
         pytest.skip("needs an x86-64 processor")
     monkeypatch.setenv("NUMBA_CPU_NAME", processor)
     monkeypatch.setenv("NUMBA_CPU_FEATURES", features)

@@ -1,11 +1,13 @@
 import importlib
 import math
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
 import types
 import wave
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -112,7 +114,11 @@ def settled_images(tmp_path_factory):
 @pytest.fixture
 def images(isolated, settled_images, here):
     """IMAGES, in two classes, in the folder `im`. They are old enough for a build's receipt."""
-    os.symlink(settled_images, "im")
+    with suppress(OSError):
+        os.symlink(settled_images, "im")
+    if not os.path.isdir("im"):  # Windows has no such links without a privilege
+        shutil.copytree(settled_images, "im")
+        settle()
 
 
 @pytest.fixture

@@ -34,6 +34,8 @@ def steps(case, everywhere):
     """The code before the change, with the featurizer, and the change."""
     if "torch" in case.code:
         pytest.importorskip("torch")
+    if "symlink" in case.code:
+        making.link(f"{os.urandom(4).hex()}.link", ".")
     value = "value" if everywhere else f"value if image.max() == {RARE} else 0"
     depends = ["in"] if "'in/" in case.code else []
     function = (

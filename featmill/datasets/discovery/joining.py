@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import shlex
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +20,7 @@ from featmill.formats.tables.fields import as_field
 from featmill.formats.tables.names import header_names, unused
 from featmill.formats.tables.numbers import numbers_in
 from featmill.formats.tables.sheet import Sheet
-from featmill.messages import listed
+from featmill.messages import for_shell, listed
 from featmill.options import field_named, plain_name
 from featmill.sources.source import Source
 from featmill.splits.names import split_names, split_of_list, together
@@ -67,7 +66,7 @@ def with_metadata(
             if key and (other := joined(catalog, file, sheet, None)):
                 raise FeatmillError(
                     f"No value of {key} in {file} names a file such as {catalog.ids[0]}. "
-                    f"Build with --join {shlex.quote(other.key)}."
+                    f"Build with --join {for_shell(other.key)}."
                 )
             raise FeatmillError(
                 f"No value of {listed(names)} in {file} names a file such as {catalog.ids[0]}. "
@@ -112,7 +111,7 @@ def joined(catalog: Catalog, file: str, sheet: Sheet, join: str | None) -> Joine
     if not any(matches[key]):
         return None
     if any(matches[rival] != matches[key] for rival in rivals):
-        ways = " or ".join(f"--join {shlex.quote(name)}" for name in (key, *rivals))
+        ways = " or ".join(f"--join {for_shell(name)}" for name in (key, *rivals))
         raise FeatmillError(f"{file}: {listed([key, *rivals])} all name files. Build with {ways}.")
     found = np.array([bool(rows) for rows in matches[key]])
     _check_has_header(catalog, file, cells.title(key), found)

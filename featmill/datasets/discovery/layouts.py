@@ -2,14 +2,13 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
 from featmill.datasets.discovery.places import below, is_below
 from featmill.errors import BadFile, FeatmillError, UsageError
-from featmill.messages import listed
+from featmill.messages import for_shell, listed
 from featmill.splits.names import FILLERS, split_named, splits_named
 
 Values = dict[str, Any]
@@ -182,6 +181,6 @@ def _classes(home: str, folders: set[str], is_split: bool) -> dict[str, str | No
             f"Cannot tell which folders are the classes: {listed(sorted(inside), 4)}, or "
             f"{listed(sorted(inside[trees[0]]), 4)} in {posixpath.join(top, trees[0])}. Give the "
             "folder that holds them as SOURCE, or a --pattern: '{speaker}/{label}/*' for the inner "
-            f"ones, or {shlex.quote(posixpath.join(top, '{label}/**/*'))} for the outer."
+            f"ones, or {for_shell(posixpath.join(top, '{label}/**/*'))} for the outer."
         )
     return {folder: below(top, [folder])[0].partition("/")[0] for folder in folders - {top}}
