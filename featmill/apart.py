@@ -31,7 +31,7 @@ def call(module: str, name: str, *arguments: object) -> bytes:
     }
     home = os.path.dirname(os.path.dirname(__file__))  # of this featmill, whichever the path has
     path = [home, *filter(os.path.isabs, map(str, sys.path))]
-    # numba reads settings from the working folder, and librosa needs somewhere to cache its code.
+    # In an empty working folder, since numba reads settings from there too.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         try:
             done = subprocess.run(
@@ -39,7 +39,7 @@ def call(module: str, name: str, *arguments: object) -> bytes:
                 input=json.dumps([module, name, arguments]).encode(),
                 capture_output=True,
                 cwd=folder,
-                env=environment | {"NUMBA_CACHE_DIR": folder},
+                env=environment,
             )
         except OSError as error:
             raise Failed(f"Python cannot be started: {error}") from None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 from featmill import datasets
 from featmill.cache.folder import cache_root
 from featmill.datasets.base import Dataset
-from featmill.errors import FeatmillError, UsageError
+from featmill.errors import FeatmillError, UsageError, raising_as_typed
 from featmill.keywords import (
     BuildKeywords,
     Counts,
@@ -20,7 +20,7 @@ from featmill.keywords import (
     TableKeywords,
     public,
 )
-from featmill.messages import quietly, say
+from featmill.messages import quietly, say, similar_file, suggestion
 from featmill.options import flag
 from featmill.pipeline import builder, history
 from featmill.table.table import Table
@@ -142,7 +142,7 @@ def fetch(
     """Download a dataset to where `build` looks for it, unless it is there. Gives the folder."""
     from featmill.datasets import downloading
 
-    with quietly(quiet):
+    with quietly(quiet), raising_as_typed():
         return downloading.fetch(dataset, mirror, force).folder
 
 
@@ -170,6 +170,12 @@ def find(
             raise FeatmillError(
                 f"No {name} table was built from {os.getcwd()}. Run `featmill build {name}` first, "
                 "or give a table's path."
+            )
+        if not os.path.lexists(path := os.path.expanduser(str(table))):
+            hint = suggestion(name, [*history.names_here(root), *datasets.NAMES])
+            raise FeatmillError(
+                f"Cannot read the table {table}: no such file or directory, and no dataset has "
+                f"that name.{hint or similar_file(path)}"
             )
     if given := [name for name, value in options.items() if value is not None]:
         raise UsageError(

@@ -1,9 +1,11 @@
 """The errors that featmill raises. Each names the thing, the cause and the way on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from featmill.messages import counted, in_one_line, printable
+from featmill.spelling import as_typed
 
 
 class FeatmillError(Exception):
@@ -50,6 +52,16 @@ class UnreadableFiles(FeatmillError):
     def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
         super().__init__(message)
         self.problems = list(problems)
+
+
+@contextmanager
+def raising_as_typed() -> Iterator[None]:
+    """For the public functions alone: within a build, a reason may be stored in the table."""
+    try:
+        yield
+    except FeatmillError as error:
+        error.args = (as_typed(str(error)),)
+        raise
 
 
 def itemised(

@@ -10,6 +10,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, cast, get_args
 
+from featmill.errors import raising_as_typed
 from featmill.messages import quietly
 
 if TYPE_CHECKING:
@@ -160,7 +161,7 @@ def public(function: Public) -> Public:
 
     @functools.wraps(function)
     def call(*arguments: Any, quiet: bool = False, **options: Any) -> Any:
-        with quietly(quiet):
+        with quietly(quiet), raising_as_typed():
             return function(*arguments, **options)
 
     signature = inspect.signature(function)

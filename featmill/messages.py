@@ -1,10 +1,14 @@
 """What featmill says while it works. All of it goes to standard error."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import islice
+
+from featmill.spelling import as_typed
 
 _quiet = ContextVar("quiet", default=False)
 # With those that break or reverse a line, and those that no encoding holds.
@@ -27,7 +31,7 @@ def is_quiet() -> bool:
 
 def say(message: str) -> None:
     if not _quiet.get():
-        print(printable(message), file=sys.stderr, flush=True)
+        print(printable(as_typed(message)), file=sys.stderr, flush=True)
 
 
 def printable(text: str) -> str:
@@ -55,6 +59,25 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     words = list(names)
     more = f" and {len(words) - most:,} more" if len(words) > most else ""
     return ", ".join(map(in_one_line, words[:most])) + more
+
+
+def suggestion(typed: object, names: Iterable[str]) -> str:
+    """` Did you mean knn?`, if any of the names is close."""
+    from difflib import get_close_matches
+
+    lowered = {name.lower(): name for name in names}
+    close = get_close_matches(str(typed).lower(), lowered, 1, 0.65)
+    return f" Did you mean {in_one_line(lowered[close[0]])}?" if close else ""
+
+
+def similar_file(path: str | os.PathLike[str]) -> str:
+    """The same for a path that does not exist, among the names beside it."""
+    folder, name = os.path.split(path)
+    try:
+        with os.scandir(folder or ".") as entries:
+            return suggestion(name, [entry.name for entry in islice(entries, 2000)])
+    except (OSError, ValueError):
+        return ""
 
 
 def sized(size: float) -> str:

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from unicodedata import normalize
 
 from featmill.errors import UsageError
-from featmill.messages import listed
+from featmill.messages import listed, suggestion
 
 T = TypeVar("T")
 Parser = Callable[[Any], T]
@@ -211,7 +211,8 @@ def field_named(name: str, known: Any, option: str) -> str:
             return each
     if (renamed := f"source_{plain_name(name)}") in known:  # its own name is one of ours
         return renamed
-    raise UsageError(f"{option}: there is no field {name!r}. There are: {listed(known, 30)}.")
+    hint = suggestion(name, known)
+    raise UsageError(f"{option}: there is no field {name!r}.{hint} There are: {listed(known, 30)}.")
 
 
 def plain_name(name: str) -> str:

@@ -60,4 +60,5 @@ def isolated(tmp_path, monkeypatch):
     """Each test has its own feature cache and working folder."""
     monkeypatch.setenv("FEATMILL_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("FEATMILL_DATA", raising=False)
+    monkeypatch.delenv("COLUMNS", raising=False)
     monkeypatch.chdir(tmp_path)

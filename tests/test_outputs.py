@@ -28,7 +28,7 @@ COMMANDS = {
 
 def files(folder="."):
     found = (path for path in Path(folder).rglob("*") if "cache" not in path.parts)
-    return {str(path): path.read_bytes() for path in found if path.is_file()}
+    return {path.as_posix(): path.read_bytes() for path in found if path.is_file()}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

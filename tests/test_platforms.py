@@ -129,15 +129,15 @@ def test_file_that_is_held_for_a_moment_is_replaced():
 @windows_only
 @pytest.mark.parametrize(
     ("command", "name"),
-    [("build gaussian -o t.parquet", "t.parquet"), ("export gaussian out", "out/testing.txt")],
+    [("build gaussian -o t.parquet", "t.parquet"), ("export gaussian out", "out/training.txt")],
 )
 def test_file_that_another_program_holds_is_named(command, name):
     invoke("build", "gaussian")
     invoke(*command.split())
-    invoke("build", "gaussian", "--seed", "1")
+    invoke("build", "gaussian", "--samples", "9")
     before = {path: path.read_bytes() for path in Path(name).parent.glob("*.*")}
     with open(name, "rb"):
-        done = invoke(*command.split(), "--seed", "1")
+        done = invoke(*command.split(), "--samples", "9")
     assert f"Cannot write {Path(name)}: another program has it open" in done.stderr
     assert before == {path: path.read_bytes() for path in Path(name).parent.glob("*.*")}
 

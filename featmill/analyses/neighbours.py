@@ -18,7 +18,7 @@ from featmill.errors import FeatmillError, UsageError
 from featmill.keywords import KnnKeywords, PathLike, public
 from featmill.messages import counted, listed
 
-_MOST_SHOWN = 160  # grid entries; a longer grid shows its best
+_MOST_SHOWN = 40  # grid entries; a longer grid shows its best
 _MOST_CONFUSIONS = 200
 
 

@@ -8,9 +8,23 @@ import click
 
 from featmill import datasets
 from featmill.cli.shared import Command, cache_option, declared, printing_options, show
+from featmill.featurizers.base import Featurizer
+from featmill.options import options_of
 from featmill.pipeline import builder
 from featmill.pipeline.execution import Execution
-from featmill.pipeline.plan import every_settings, settings_of
+from featmill.pipeline.plan import OwnCode, Presets, every_settings, settings_of
+from featmill.pipeline.subset import Subset
+from featmill.splits.splitting import Splitting
+from featmill.transforms.fitting import Fitting
+
+_SECTIONS: dict[str, Any] = {
+    "Reading the data": datasets.Dataset,
+    "Features": (Featurizer, Presets, OwnCode),
+    "Which rows": Subset,
+    "The split": Splitting,
+    "Fitted on the training rows": Fitting,
+}
+_OTHERS = "Running and output"
 
 
 class _DatasetCommand(Command):
@@ -34,7 +48,25 @@ class _DatasetCommand(Command):
             settings = [*settings, Execution]
         options = declared(*settings)(click.Command(None)).params
         self.params = [*self._own[:2], *options, *self._own[2:]]
+        self._settings = settings
         return super().parse_args(ctx, list(args))
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {
+            name: title
+            for title, kinds in _SECTIONS.items()
+            for settings in self._settings
+            for name in (options_of(settings) if issubclass(settings, kinds) else ())
+        } | {"sample_rate": "Reading the data"}
+        for title in (*_SECTIONS, _OTHERS):
+            own = [
+                each
+                for each in self.get_params(ctx)
+                if sections.get(str(each.name), _OTHERS) == title
+            ]
+            if records := [record for each in own if (record := each.get_help_record(ctx))]:
+                with formatter.section(title):
+                    formatter.write_dl(records, col_max=24)
 
 
 _EPILOG = f"DATASET is one of: {', '.join(datasets.NAMES)}. Name it before --help for its options."

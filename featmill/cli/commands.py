@@ -9,7 +9,8 @@ import click
 from featmill import __version__
 from featmill.cli import INTERRUPTED
 from featmill.errors import FeatmillError, UnreadableFiles, cause
-from featmill.messages import printable, quietly
+from featmill.messages import printable, quietly, suggestion
+from featmill.spelling import IN_SHELL
 
 # Each command's module and summary. A module is imported only when its command runs.
 COMMANDS = {
@@ -38,11 +39,25 @@ class _Commands(click.Group):
             return None
         return getattr(import_module(f"featmill.cli.{COMMANDS[cmd_name][0]}"), cmd_name)
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and args[0][:1] != "-" and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}.{suggestion(args[0], COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        """Without importing any command."""
+        from click.shell_completion import CompletionItem
+
+        names = [name for name in COMMANDS if name.startswith(incomplete)]
+        options = click.Command.shell_complete(self, ctx, incomplete)
+        return [*(CompletionItem(name, help=COMMANDS[name][1]) for name in names), *options]
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        before = IN_SHELL.set(True)
         try:
             with quietly(False):  # --quiet ends here, even if the rest of the call is wrong
                 return super().invoke(ctx)
@@ -59,6 +74,8 @@ class _Commands(click.Group):
             _fail(ctx, "Out of memory. Take a subset with --limit, or use fewer --jobs.", 1)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
+        finally:
+            IN_SHELL.reset(before)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -44,10 +44,15 @@ class Command(click.Command):
     """An option whose repeats do not add up must not be repeated: click would keep the last."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        for parameter in self.params if ctx.resilient_parsing else ():  # the shell is completing
+            from featmill.cli.completion import completions
+
+            vars(parameter)["shell_complete"] = partial(completions, parameter)
         met = self.make_parser(ctx).parse_args(list(args))[2]
         for option, count in Counter(met).items():
             if (
                 count > 1
+                and not ctx.resilient_parsing
                 and isinstance(option, click.Option)
                 and not (option.multiple or option.is_flag)
             ):
@@ -70,8 +75,9 @@ class TableCommand(Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         self.params = self._own
-        with suppress(click.NoSuchOption):
-            return super().parse_args(ctx, list(args))
+        if not ctx.resilient_parsing:
+            with suppress(click.NoSuchOption):
+                return super().parse_args(ctx, list(args))
         from featmill.pipeline.plan import every_settings
 
         taken = {each.name for each in self._own}

@@ -4,6 +4,7 @@ from importlib import import_module
 
 from featmill.datasets.base import Dataset
 from featmill.errors import UsageError
+from featmill.messages import suggestion
 
 _CLASSES = {
     "audio-mnist": "audio_mnist.AudioMnist",
@@ -24,7 +25,8 @@ FOR_KIND = {"audio": "audio", "image": "images", "table": "csv"}  # those for an
 
 def dataset_named(name: str) -> type[Dataset]:
     if (place := _CLASSES.get(canonical(name))) is None:
-        raise UsageError(f"There is no dataset {name!r}. There are: {', '.join(NAMES)}.")
+        hint = suggestion(name, NAMES)
+        raise UsageError(f"There is no dataset {name!r}.{hint} There are: {', '.join(NAMES)}.")
     module, _, title = place.partition(".")
     return getattr(import_module(f"{__name__}.{module}"), title)
 

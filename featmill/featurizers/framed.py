@@ -1,12 +1,15 @@
-"""What MFCCs and log-mel bands share: frames of 25 ms, 10 ms apart, through one kernel."""
+"""What MFCCs, log-mel bands and librosa's features share: frames, through kernels of one FFT."""
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from featmill.blocks.step import Result
+from featmill.errors import BadFile
 from featmill.featurizers.pooling import Resampled
 
 if TYPE_CHECKING:
@@ -14,12 +17,15 @@ if TYPE_CHECKING:
     from featmill.formats.audio.signals import Signal
 
 FRAME_SECONDS, STEP_SECONDS = 0.025, 0.01
+_making = threading.Lock()  # the first use of an engine may wait for its filters
 
 
 @dataclass(frozen=True)
 class Framed(Resampled):
+    """A subclass makes its engine."""
+
     def framing(self) -> tuple[int, int, int]:
-        """The sample rate, and a frame and a step in samples."""
+        """The sample rate, and a frame of 25 ms and a step of 10 in samples."""
         rate = self.sample_rate
         assert rate
         return rate, int(FRAME_SECONDS * rate + 0.5), int(STEP_SECONDS * rate + 0.5)
@@ -32,9 +38,19 @@ class Framed(Resampled):
         raise NotImplementedError
 
     def compute(self, items: Sequence[Signal]) -> list[Result]:
-        engine = self.engine()
+        with _making:
+            engine = _engine_of(self)
         results: dict[int, Result] = {}
-        for positions, (frames, levels), bounds in engine.frames(items, results.__setitem__):
-            rows = self.pooled(frames, bounds, levels, engine.bands, engine.cepstra)
-            results.update(zip(positions, rows, strict=True))
+        for group in engine.framing.groups(items, results.__setitem__):
+            try:
+                frames, levels = engine.spectra(group)
+                rows = self.pooled(frames, group.bounds, levels, engine.bands, engine.cepstra)
+            except BadFile as error:  # a long recording, which comes alone
+                rows = [error]
+            results.update(zip(group.positions, rows, strict=True))
         return [results[position] for position in range(len(items))]
+
+
+@lru_cache(maxsize=16)
+def _engine_of(featurizer: Framed) -> Engine:
+    return featurizer.engine()

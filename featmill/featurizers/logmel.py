@@ -22,9 +22,13 @@ class LogMel(Framed):
     logmel: int = option(0, whole(1, limits.FILTERS), "N", "So many log-mel bands, in decibels.")
 
     def engine(self) -> Engine:
-        from featmill.featurizers.spectra.banks import for_decibels
+        import numpy as np
 
-        return for_decibels(*self.framing(), self.logmel, self.fitting_fft())
+        from featmill.featurizers.spectra import banks, engine, framing
+
+        (rate, frame, step), size = self.framing(), self.fitting_fft()
+        bank = np.vstack([np.ones(size // 2 + 1), banks.mel(rate, size, self.logmel)])
+        return engine.MelEngine(framing.Framing(frame, step, size, banks.hann(frame)), bank, None)
 
     def columns(self, rows: Any) -> Columns:
         return self.pooled_columns([("logmel", f"_{band}") for band in range(self.logmel)], rows)

@@ -42,9 +42,17 @@ class Mfcc(Framed):
             )
 
     def engine(self) -> Engine:
-        from featmill.featurizers.spectra.banks import for_cepstra
+        import numpy as np
 
-        return for_cepstra(*self.framing(), self.filters, self.fft_size)
+        from featmill.featurizers.spectra import banks, engine, framing
+
+        rate, frame, step = self.framing()
+        bank, lifter = banks.speech(rate, self.fft_size, self.filters)
+        return engine.MelEngine(
+            framing.Framing(frame, step, self.fft_size),
+            np.vstack([np.ones(bank.shape[1]), bank]) / self.fft_size,
+            banks.cosines(self.filters) * lifter,
+        )
 
     def columns(self, rows: Any) -> Columns:
         return self.pooled_columns([("mfcc", f"_{number}") for number in range(self.mfcc)], rows)

@@ -1,6 +1,9 @@
 """A numba function to a self-contained LLVM module with one C entry point, `kernel`."""
 
+from collections.abc import Iterator
 from importlib import import_module
+from itertools import count, islice
+from pkgutil import resolve_name
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -17,11 +20,11 @@ compiled = numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True)
 inlined = numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
-def machine_code(module: str, name: str, signature: tuple[tuple[str, int], ...]) -> bytes:
+def machine_code(module: str, name: str, signature: Any) -> bytes:
     return target_machine().emit_object(optimised_module(module, name, signature))
 
 
-def optimised_module(module: str, name: str, signature: tuple[tuple[str, int], ...]) -> Any:
+def optimised_module(module: str, name: str, signature: Any) -> Any:
     function = getattr(import_module(module), name)
     unpack = _unpacker(signature)
 
@@ -44,34 +47,37 @@ def optimised_module(module: str, name: str, signature: tuple[tuple[str, int], .
     return code
 
 
-def _unpacker(signature: tuple[tuple[str, int], ...]) -> Any:
+def _unpacker(signature: Any) -> Any:
     """Reads the arguments from 64-bit words: a number is one, an array its address and shape."""
-    elements = [(numba.from_dtype(np.dtype(dtype)), ndim) for dtype, ndim in signature]
-    kinds = [types.Array(element, ndim, "C") if ndim else element for element, ndim in elements]
-    arguments = types.Tuple(kinds)
+    arguments = types.Tuple([_type_of(*each) for each in signature])
 
     def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        places = iter(range(sum(ndim + 1 for _, ndim in signature)))
-
-        def word() -> Any:
-            return builder.load(builder.gep(given[0], [ir.IntType(64)(next(places))]))
-
-        values = []
-        for kind, (element, ndim) in zip(kinds, elements, strict=True):
-            stored = context.get_data_type(element)
-            if not ndim:
-                values.append(builder.bitcast(word(), stored))
-                continue
-            data = builder.inttoptr(word(), stored.as_pointer())
-            shape = [word() for _ in range(ndim)]
-            strides = [ir.IntType(64)(context.get_abi_sizeof(stored))]
-            for length in shape[:0:-1]:
-                strides.insert(0, builder.mul(strides[0], length))
-            array = context.make_array(kind)(context, builder)
-            context.populate_array(
-                array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
-            )
-            values.append(array._getvalue())
-        return context.make_tuple(builder, arguments, values)
+        words = (builder.load(builder.gep(given[0], [ir.IntType(64)(n)])) for n in count())
+        return _value(context, builder, arguments, words)
 
     return intrinsic(lambda typing, words: (arguments(words), generate))
+
+
+def _type_of(name: str, inner: Any) -> Any:
+    if not isinstance(inner, int):
+        return types.NamedTuple([_type_of(*each) for each in inner], resolve_name(name))
+    element = numba.from_dtype(np.dtype(name))
+    return types.Array(element, inner, "C") if inner else element
+
+
+def _value(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        return context.make_tuple(builder, kind, [_value(context, builder, k, words) for k in kind])
+    if not isinstance(kind, types.Array):
+        return builder.bitcast(next(words), context.get_data_type(kind))
+    stored = context.get_data_type(kind.dtype)
+    data = builder.inttoptr(next(words), stored.as_pointer())
+    shape = list(islice(words, kind.ndim))
+    strides = [ir.IntType(64)(context.get_abi_sizeof(stored))]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    array = context.make_array(kind)(context, builder)
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+    )
+    return array._getvalue()

@@ -129,6 +129,11 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def sqrt(typing: Any, a: Any) -> Any:
+    return a(a), lambda context, builder, _, given: call(builder, "sqrt", *given)
+
+
+@intrinsic
 def where_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where `a < b`."""
 

@@ -18,8 +18,9 @@ from featmill.kernels.machine import linked, processor
 from featmill.messages import say
 from featmill.precomputed import stored
 
-Argument = np.ndarray | int | float
-Signature = tuple[tuple[str, int], ...]  # each argument's dtype and dimensions; 0 for a number
+Argument = np.ndarray | int | float | tuple[Any, ...]
+# Each argument's dtype and dimensions, 0 for a number; or a named tuple's class and signature.
+Signature = tuple[tuple[str, Any], ...]
 
 _COMPILERS = ("numba", "llvmlite")
 _loading = threading.Lock()
@@ -68,20 +69,27 @@ class Kernel:
 def signature_of(arguments: tuple[Argument, ...]) -> tuple[Signature, bytes]:
     """The arguments' types, and the 64-bit words that a kernel's entry point reads them from."""
     words: list[int] = []
-    kinds = []
+    return _kinds(arguments, words), struct.pack(f"{len(words)}q", *words)
+
+
+def _kinds(arguments: tuple[Argument, ...], words: list[int]) -> Signature:
+    kinds: list[tuple[str, Any]] = []
     for argument in arguments:
         if isinstance(argument, np.ndarray):
             if not (argument.flags.c_contiguous and argument.dtype.isnative and argument.ndim):
                 raise TypeError("A kernel takes C-contiguous arrays in native byte order.")
             words += (argument.ctypes.data, *argument.shape)
             kinds.append((argument.dtype.char, argument.ndim))
+        elif isinstance(argument, tuple):
+            name = f"{type(argument).__module__}:{type(argument).__name__}"
+            kinds.append((name, _kinds(argument, words)))
         elif isinstance(argument, float | np.floating):
             words += struct.unpack("q", struct.pack("d", argument))
             kinds.append(("d", 0))
         else:
             words.append(argument)
             kinds.append(("q", 0))
-    return tuple(kinds), struct.pack(f"{len(words)}q", *words)
+    return tuple(kinds)
 
 
 @cache

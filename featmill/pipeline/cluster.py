@@ -60,7 +60,7 @@ def _connected(distributed: Any, address: str) -> Any:
     except (OSError, ValueError, RuntimeError, KeyError) as error:
         raise FeatmillError(
             f"Cannot reach a Dask scheduler at {address} ({error}). "
-            "Start one with `dask scheduler`, or leave --scheduler out."
+            "Start one with `dask scheduler`, or build without --scheduler."
         ) from None
 
 

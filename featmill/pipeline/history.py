@@ -32,6 +32,12 @@ def builds_here(name: str, root: Path) -> list[Record]:
     ]
 
 
+def names_here(root: Path) -> list[str]:
+    """The datasets that this working folder has built."""
+    here = [build for build in recent_builds(root) if build["folder"] == os.getcwd()]
+    return list(dict.fromkeys(build["recipe"]["dataset"] for build in here))
+
+
 def tables_with(
     builds: list[Record], root: Path, options: Mapping[str, Any]
 ) -> dict[tuple[Any, ...], Path]:

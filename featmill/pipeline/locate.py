@@ -8,6 +8,7 @@ from featmill.datasets.base import Dataset
 from featmill.datasets.discovery.places import only
 from featmill.errors import FeatmillError, NoData, UsageError
 from featmill.formats.kinds import archive_named
+from featmill.messages import similar_file
 from featmill.options import absolute_path, parsed
 from featmill.sources.folder import Folder
 from featmill.sources.listing import source_at
@@ -44,7 +45,8 @@ def _places(dataset: Dataset, given: Any) -> list[str]:
         return [own]
     if given is not None:
         if not os.path.exists(location := parsed("source", absolute_path, given)):
-            raise NoData(f"There is no {given}: no such file or folder. {dataset.origin.obtain}")
+            way_on = similar_file(location) or f" {dataset.origin.obtain}"
+            raise NoData(f"There is no {given}: no such file or folder.{way_on}")
         _check_not_packed(location)
         return [location]
     data = os.path.expanduser(os.environ.get("FEATMILL_DATA") or "data")

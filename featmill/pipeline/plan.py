@@ -19,6 +19,7 @@ from featmill.featurizers.logmel import LogMel
 from featmill.featurizers.mfcc import Mfcc
 from featmill.featurizers.pixels import Pixels
 from featmill.fingerprints import digest, library_versions
+from featmill.messages import suggestion
 from featmill.options import (
     choice,
     combinations,
@@ -187,7 +188,8 @@ def _check_names(dataset: type[Dataset], given: list[str]) -> None:
         if any(name in options_of(settings) for settings in every_settings()):
             raise UsageError(f"{flag(name)} does not apply to {dataset.name}.")
         raise UsageError(
-            f"There is no option {name!r}. {dataset.name} has: {', '.join(sorted(known))}."
+            f"There is no option {name!r}.{suggestion(name, known)} "
+            f"{dataset.name} has: {', '.join(sorted(known))}."
         )
 
 

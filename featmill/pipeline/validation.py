@@ -22,6 +22,7 @@ from featmill.pipeline.locate import open_source
 from featmill.pipeline.plan import Variant, plan
 from featmill.pipeline.remarks import Remarks
 from featmill.pipeline.workers import Workers
+from featmill.spelling import as_typed
 from featmill.transforms.fitting import Fitting
 
 _SILENCE = 2**-14  # one step of 16-bit audio to either side
@@ -65,7 +66,7 @@ class Findings:
     def __repr__(self) -> str:
         count = counted(len(self.problems), "problem") if self.problems else "No problems"
         lines = [in_one_line(f"{problem['id']}: {problem['reason']}") for problem in self.problems]
-        return "\n".join([*lines, f"{count} in {counted(self.files, 'file')}."])
+        return as_typed("\n".join([*lines, f"{count} in {counted(self.files, 'file')}."]))
 
 
 def validate(dataset: Any, source: Any, options: Mapping[str, Any]) -> Findings:

@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from featmill.errors import FeatmillError, UsageError
+from featmill.errors import FeatmillError, UsageError, raising_as_typed
 from featmill.keywords import New, PathLike
 from featmill.messages import counted, listed, quietly
 from featmill.options import whole
@@ -79,6 +79,7 @@ class Table:
 
         return codes(self.file.column("label"))[1] if self.task == "classification" else []
 
+    @raising_as_typed()
     def xy(
         self, split: str | None = None, feature: str | None = None
     ) -> tuple[np.ndarray, np.ndarray | None]:
@@ -96,6 +97,7 @@ class Table:
         labels = self.column("label")
         return features, labels.copy() if rows is None else labels[rows]
 
+    @raising_as_typed()
     def frames(self, split: str | None = None, feature: str | None = None) -> list[np.ndarray]:
         """For each row of a table with `--pool none`, float32 (frames, bands), of any length."""
         from featmill.table import arrays
@@ -110,6 +112,7 @@ class Table:
         chunks = self.file.chunks(names, None if split is None else self.rows(split))
         return [row for (column,) in chunks for row in column]
 
+    @raising_as_typed()
     def batches(
         self,
         split: str | None = None,
@@ -180,6 +183,7 @@ class Table:
         """How many folds the rows outside testing can make at most."""
         return len(set(self._units().tolist()))
 
+    @raising_as_typed()
     def folds(self, count: int, seed: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
         """Cross-validation outside the testing rows: the positions to fit on and to score on.
 
@@ -212,6 +216,7 @@ class Table:
         fitted, scale = self.file.info["fitted"], self.recipe["scale"]
         return refit(matrix, self.file.shapes, rows, fitted, scale).astype(matrix.dtype, copy=False)
 
+    @raising_as_typed()
     def export(
         self, folder: PathLike, format: str = "txt", force: bool = False, quiet: bool = False
     ) -> list[Path]:
@@ -230,6 +235,7 @@ class Table:
             [self.path], (), {self.recipe.get("meta"), *(i.rpartition(":")[0] for i in ids)}
         )
 
+    @raising_as_typed()
     def featurize(
         self, paths: New | Iterable[New], featurizer: Any = None, embed: PathLike | None = None
     ) -> Any:

@@ -41,15 +41,21 @@ class TableFile:
         with reading(path):
             self.size = os.path.getsize(path) if data is None else len(data)
             self._on_disk = data is None and self.size > HELD_BYTES
+            # On Windows, a file that Arrow opened would keep a build from replacing the table.
+            through_python = self._on_disk and os.name == "nt"
+            # Arrow's threads may let go of a Python object after Python has ended, which aborts it.
+            self._threads = not through_python
             if self._on_disk:
-                self._file: Any = _opened(path)
+                import pyarrow as pa
+
+                self._watched = open_to_read(path)  # some versions of Arrow give no descriptor
+                weakref.finalize(self, self._watched.close)
+                self._file: Any = self._watched if through_python else pa.OSFile(os.fsencode(path))
             elif data is None:
                 with open_to_read(path) as file:
                     self._file = io.BytesIO(file.read())
             else:
                 self._file = io.BytesIO(data)
-            # Arrow's threads may let go of a Python object after Python has ended, which aborts it.
-            self._threads = not (self._on_disk and os.name == "nt")
             self._stamp = self._stamp_now()
             self._hash = check(self._file, path)
 
@@ -191,14 +197,7 @@ class TableFile:
             self._stamp = stamp
 
     def _stamp_now(self) -> bytes:
-        return stamp_of(self._file.fileno()) if self._on_disk else b""
-
-
-def _opened(path: Path) -> Any:
-    """Arrow's own files would keep a build from replacing the table on Windows."""
-    import pyarrow as pa
-
-    return open_to_read(path) if os.name == "nt" else pa.OSFile(os.fsencode(path))
+        return stamp_of(self._watched.fileno()) if self._on_disk else b""
 
 
 class Info(Mapping[str, Any]):

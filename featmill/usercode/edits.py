@@ -53,7 +53,9 @@ def is_outdated(scope: Scope) -> bool:
     return any(
         _essence(value.__code__) not in written
         for value in list(scope.values())
-        if type(value) is FunctionType and value.__code__.co_filename == scope["__file__"]
+        if type(value) is FunctionType
+        and value.__globals__ is scope  # a decorator's wrapper may claim the file's name
+        and value.__code__.co_filename == scope["__file__"]
     )
 
 

@@ -153,8 +153,9 @@ def test_one_channel_of_those_that_cancel():
 def test_windows_for_a_recording_that_is_too_long(monkeypatch):
     monkeypatch.setattr(limits, "WHOLE_RECORDING_SECONDS", 1)
     put(class_folders() / "a/long.wav", encoded(sound(50, 2 * RATE), RATE))
-    assert "--window cuts it up" in refusal("build audio in --librosa rms")
-    assert built("in --librosa rms --window 1") == (12, "ab")
+    put("own.py", "def peak(audio, rate):\n    return {'peak': float(audio.max())}\n")
+    assert "--window cuts it up" in refusal("build audio in --featurizer own.py:peak")
+    assert built("in --featurizer own.py:peak --window 1") == (12, "ab")
 
 
 @pytest.mark.parametrize("option", ["--duration 0.25 --pool none", "--pool mean"])

@@ -134,7 +134,7 @@ def test_a_row_does_not_depend_on_its_batch():
 def test_eight_lanes_give_the_same_numbers(tmp_path):
     import platform
 
-    if platform.machine() != "x86_64":
+    if platform.machine() not in ("x86_64", "AMD64"):
         pytest.skip("needs an x86-64 processor")
     corpus = spoken_digits()
     options = {"NUMBA_CPU_NAME": "haswell", "FEATMILL_CACHE": str(tmp_path / "other")}

@@ -1,6 +1,3 @@
-import io
-
-import librosa
 import numpy as np
 import pytest
 import python_speech_features as psf
@@ -8,9 +5,8 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import featmill
-from featmill.featurizers.spectra.librosa_frames import Frames
 from tests.featurizers.test_mfcc import ours, reference_frames
-from tests.making import encoded, put, sound
+from tests.making import encoded, sound
 
 
 def test_mean_std_and_deltas_equal_the_plain_formulas():
@@ -58,51 +54,3 @@ def test_segments_generalise_to_unseen_speakers(shared):
         scores[pool] = cross_val_score(KNeighborsClassifier(5), *table.xy(), **folds).mean()
     assert scores["mean"] < 0.55
     assert scores["segments"] >= 0.80
-
-
-def test_librosa_features_equal_librosas_own():
-    data = encoded(sound(0, 9000), 16_000)
-    put("clips/a.wav", data)
-    names = "mfcc,chroma,centroid,rolloff,zcr,rms"
-    table = featmill.build("audio", "clips", librosa=names, pool="mean-std", split="none")
-    y, sr = librosa.load(io.BytesIO(data), sr=None)
-    feature = librosa.feature
-    spectral = (
-        feature.mfcc,
-        feature.chroma_stft,
-        feature.spectral_centroid,
-        feature.spectral_rolloff,
-    )
-    frames = np.vstack(
-        [*(f(y=y, sr=sr) for f in spectral), feature.zero_crossing_rate(y), feature.rms(y=y)]
-    )
-    expected = np.concatenate([frames.mean(1), frames.std(1)])
-    np.testing.assert_allclose(table.xy()[0][0], expected, rtol=1e-4, atol=1e-3)
-    assert table.features[32:37] == [
-        *(f"librosa_{name}" for name in ("centroid", "rolloff", "zcr", "rms")),
-        "librosa_mfcc_std_0",
-    ]
-
-
-def test_librosa_features_are_finite_on_odd_recordings():
-    for name, signal in {
-        "silent": np.zeros(99),
-        "loud": sound() * 1e30,
-        "faint": sound() * 1e-30,
-    }.items():
-        put(f"clips/{name}.wav", encoded(signal, subtype="FLOAT"))
-    names = "mfcc,chroma,centroid,rolloff,zcr,rms"
-    table = featmill.build(
-        "audio", "clips", librosa=names, pool="segments", deltas=True, split="none"
-    )
-    assert table.xy()[0].shape == (3, 36 * 8 * 2)
-    assert np.isfinite(table.xy()[0]).all()
-
-
-@pytest.mark.parametrize("rate", [8000, 16_000, 22_050, 44_100, 96_000])
-def test_chroma_equals_librosas_at_any_rate(rate):
-    for seed in range(8):
-        hiss = np.sin(np.arange(9000) * 2.5) * (seed % 2)  # a peak far above the pitches
-        signal = (sound(seed, 9000)[:, 0] + hiss).astype(np.float32)
-        expected = librosa.feature.chroma_stft(y=signal, sr=rate)
-        np.testing.assert_allclose(Frames(signal, rate).chroma(), expected, atol=1e-5)

@@ -84,7 +84,8 @@ def test_mfcc_kernel_uses_whole_vectors(monkeypatch, processor, features, regist
     monkeypatch.setenv("NUMBA_CPU_NAME", processor)
     monkeypatch.setenv("NUMBA_CPU_FEATURES", features)
     code = """
-from featmill.featurizers.spectra import banks, engine
+from featmill.featurizers.spectra import engine
+from featmill.featurizers.mfcc import Mfcc
 from featmill.kernels import compiler, machine
 from featmill.kernels.loader import signature_of
 import numpy as np
@@ -94,7 +95,8 @@ def show(*arguments):
     module = compiler.optimised_module(kernel, "mel_frames", signature)
     print(machine.target_machine().emit_assembly(module))
 engine._KERNEL = show
-banks.for_cepstra(48_000, 1200, 480, 40, 2048)._run([(0, np.zeros(9, "h"), 0, 1)])
+mel = Mfcc(48_000).engine()
+mel.spectra(mel.framing._short({0: np.zeros(9, "h")}))
 """
     lines = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).splitlines()
     fused = [line for line in lines if line.strip().startswith(("vfmadd", "vfmsub", "vfnmadd"))]

@@ -46,7 +46,7 @@ def test_csv_and_npz():
 
 def test_export_without_labels_says_so():
     done = invoke("export", featmill.build("gaussian").path, "out")
-    assert done.stdout.split() == ["out/training.txt"]
+    assert done.stdout.split() == [str(Path("out/training.txt"))]
     assert "--label none" in done.stderr
 
 

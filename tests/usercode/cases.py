@@ -316,7 +316,9 @@ LIBRARY = "import scipy.constants as library\npatch.setattr(library, 'kilo', N)"
 UNSEEN = {
     "patched library": Case(LIBRARY, "library.kilo", travels=False),
     "environment, through a library": Case(
-        "patch.setenv('HOME', '/' + 'a' * N)", "len(os.path.expanduser('~'))", travels=False
+        "patch.setenv('HOME' if os.name == 'posix' else 'USERPROFILE', '/' + 'a' * N)",
+        "len(os.path.expanduser('~'))",
+        travels=False,
     ),
     "state of a library": Case(
         "import decimal\npatch.setattr(decimal.getcontext(), 'prec', N)",

@@ -83,7 +83,7 @@ def importable(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
     yield
     for name, module in list(sys.modules.items()):
-        if str(tmp_path) in str(vars(module).get("__file__") or vars(module).get("__path__")):
+        if tmp_path.name in str(vars(module).get("__file__") or vars(module).get("__path__")):
             del sys.modules[name]
     importlib.invalidate_caches()
 

@@ -32,7 +32,7 @@ def written(mode):
     with open("files/calls.log", mode) as log:
         return log.write("called")
 def through_a_temporary_file():
-    with tempfile.NamedTemporaryFile(suffix=".wav") as file:
+    with tempfile.NamedTemporaryFile(suffix=".wav", delete=os.name == "posix") as file:
         soundfile.write(file.name, np.zeros(2), 8000)
         return soundfile.read(file.name)[0].size
 def through_a_temporary_folder():
@@ -102,7 +102,7 @@ def test_declaring_one_file_does_not_cover_another():
 
 def test_test_for_a_file_is_heard_where_it_does_not_use_stat(monkeypatch):
     monkeypatch.setattr(os.path, "isfile", lambda path: True)  # as on Windows
-    assert "files/gain.wav" in result(reading("os.path.isfile('files/gain.wav')")).reason
+    assert "gain.wav" in result(reading("os.path.isfile('files/gain.wav')")).reason
 
 
 def test_watch_leaves_os_as_it_was():

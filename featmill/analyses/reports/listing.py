@@ -5,14 +5,17 @@ from __future__ import annotations
 import csv
 import io
 import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from textwrap import TextWrapper
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from featmill.messages import counted, in_one_line, inert
+from featmill.spelling import as_typed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,15 +46,26 @@ class Listing:
     def __len__(self) -> int:
         return len(self.columns[0][1]) if self.columns else 0
 
-    def text(self) -> str:
+    def text(self, width: int = sys.maxsize) -> str:
+        """Columns that pass `width` go on below, beside the first again."""
         shown, rest = self._shown()
-        padded = []
+        padded, most = [], max(width // 2 - 2, 12)
+        fits = sum(2 + max(map(len, cells)) for cells, _ in shown) <= width
         for cells, numeric in shown:
-            width = max(map(len, cells))
-            padded.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
-        lines = [("  " + "  ".join(row)).rstrip() for row in zip(*padded, strict=True)]
-        lines += [f"  ({rest})"] if rest else []
-        return "\n".join([in_one_line(self.title), *lines])
+            cells = [c if fits or len(c) <= most else c[: most - 3] + "..." for c in cells]
+            size = max(map(len, cells))
+            padded.append([cell.rjust(size) if numeric else cell.ljust(size) for cell in cells])
+        parts = [padded[:1]]
+        for column in padded[1:]:
+            if parts[-1][1:] and sum(2 + len(each[0]) for each in (*parts[-1], column)) > width:
+                parts.append(padded[:1])
+            parts[-1].append(column)
+        grids = [
+            "\n".join(("  " + "  ".join(row)).rstrip() for row in zip(*part, strict=True))
+            for part in parts
+        ]
+        title = wrapped(as_typed(in_one_line(self.title)), width)
+        return "\n".join(filter(None, [title, "\n\n".join(grids), rest and f"  ({rest})"]))
 
     def html(self) -> str:
         shown, rest = self._shown()
@@ -65,7 +79,7 @@ class Listing:
             )
             lines.append(f"<tr>{''.join(cells)}</tr>")
         ending = f"<p><small>({rest})</small></p>" if rest else ""
-        return f"<h4>{escape(self.title)}</h4><table>{''.join(lines)}</table>{ending}"
+        return f"<h4>{escape(as_typed(self.title))}</h4><table>{''.join(lines)}</table>{ending}"
 
     def csv(self) -> bytes:
         """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
@@ -99,6 +113,11 @@ class Listing:
             "more column": len(self.columns) - self.widest,
         }
         return shown, " and ".join(counted(n, noun) for noun, n in more.items() if n > 0)
+
+
+def wrapped(text: str, width: int) -> str:
+    wrapper = TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(wrapper.fill(line) if len(line) > width else line for line in text.split("\n"))
 
 
 def distinct(names: Iterable[Any]) -> list[Any]:

@@ -5,6 +5,9 @@ from __future__ import annotations
 import base64
 import json
 import math
+import os
+import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
@@ -12,9 +15,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, TypeVarTuple
 
 import numpy as np
 
-from featmill.analyses.reports.listing import Listing
+from featmill.analyses.reports.listing import Listing, wrapped
+from featmill.errors import raising_as_typed
 from featmill.messages import listed, printable, say
 from featmill.outputs import Delivery, Inputs, folder_at
+from featmill.spelling import as_typed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +33,7 @@ Given = TypeVarTuple("Given")
 
 
 class Command(str):
-    """A paragraph for the shell."""
+    """A paragraph that is copied, and so is neither wrapped nor reworded."""
 
 
 class Lazy(Mapping[str, T], Generic[T]):
@@ -130,6 +135,7 @@ class Report:
         """The results as plain values that JSON can hold."""
         return plain(self.numbers | {"notes": self.notes})
 
+    @raising_as_typed()
     def save(self, folder: PathLike, force: bool = False) -> list[Path]:
         """Write the plots, the numbers and the frames into `folder`, and return their paths.
 
@@ -160,12 +166,15 @@ class Report:
         shown = "".join(block for block in self._blocks if isinstance(block, str))
         lead = [subject.introduction for subject in self.subjects]
         lead += [note for note in self.notes if note not in shown]
-        parts = [f"<h3>{escape(self.title)}</h3>", *(f"<p>{escape(line)}</p>" for line in lead)]
+        parts = [
+            f"<h3>{escape(self.title)}</h3>",
+            *(f"<p>{escape(as_typed(line))}</p>" for line in lead),
+        ]
         for block in self._blocks:
             if isinstance(block, Command):
                 parts.append(f'<pre style="white-space:pre-wrap">{escape(block)}</pre>')
             elif isinstance(block, str):
-                parts.append(f'<p style="white-space:pre-wrap">{escape(block)}</p>')
+                parts.append(f'<p style="white-space:pre-wrap">{escape(as_typed(block))}</p>')
             else:
                 parts.append(block().html())
         for name, figure in self.figures.items():
@@ -185,11 +194,23 @@ class Report:
         return sorted({*super().__dir__(), *self.frames, *self.numbers})
 
     def __repr__(self) -> str:
-        return "\n\n".join(
-            printable(block) if isinstance(block, str) else block().text() for block in self._blocks
-        )
+        width, parts = _terminal_width(), []
+        for block in self._blocks:
+            if isinstance(block, Command):
+                parts.append(printable(block))
+            elif isinstance(block, str):
+                parts.append(wrapped(printable(as_typed(block)), width))
+            else:
+                parts.append(block().text(width))
+        return "\n\n".join(parts)
 
     _repr_html_ = to_html
+
+
+def _terminal_width() -> int:
+    """What goes to a pipe or a file is never wrapped, unless COLUMNS asks for that."""
+    shown = "COLUMNS" in os.environ or (sys.stdout and sys.stdout.isatty())
+    return shutil.get_terminal_size().columns if shown else sys.maxsize
 
 
 def as_json(value: Any) -> bytes:

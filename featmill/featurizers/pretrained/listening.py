@@ -15,6 +15,7 @@ from featmill.featurizers.framed import FRAME_SECONDS
 from featmill.featurizers.pretrained.convolutions import in_steps
 from featmill.featurizers.pretrained.finding import Model
 from featmill.featurizers.pretrained.network import Given, Network
+from featmill.featurizers.spectra.feed import PRE_EMPHASIS
 from featmill.formats.audio.signals import Signal, as_floats
 
 SILENCE_SECONDS = 3  # after a clip, of which Whisper, trained on 30 s, needs some
@@ -22,7 +23,6 @@ PIECE_SECONDS = 30
 _STEP_SECONDS = 0.02
 _LONG_SECONDS = 10
 _long_pieces = threading.Semaphore(4)  # each takes wav2vec2 100 MB, however many cores there are
-_PRE_EMPHASIS = 0.97
 
 Heard = tuple[np.ndarray, np.ndarray]  # (frames, width), and each frame's log energy
 
@@ -153,7 +153,7 @@ class Whisper(Listener):
 def _loudness(samples: np.ndarray, frames: int, rate: int) -> np.ndarray:
     """The log energy of 25 ms from each frame's start, pre-emphasised, as for MFCCs."""
     samples = np.pad(samples.astype(np.float64), (1, 0))
-    sums = np.cumsum(np.pad(samples[1:] - _PRE_EMPHASIS * samples[:-1], (1, 0)) ** 2)
+    sums = np.cumsum(np.pad(samples[1:] - PRE_EMPHASIS * samples[:-1], (1, 0)) ** 2)
     step = round(_STEP_SECONDS * rate)
     if abs((len(sums) - 1) / step - frames) > 2:  # a model with another step
         step = len(sums) // frames

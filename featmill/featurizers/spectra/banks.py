@@ -1,52 +1,83 @@
-"""The engines of MFCCs and of log-mel bands, with the filters of the libraries that define them.
+"""Filters, as the libraries that define them make them.
 
-The filters are kept with the kernels, because those libraries are slow to import.
+They are kept with the kernels, because those libraries are slow to import.
 """
 
-import warnings
-from collections.abc import Callable
-from functools import lru_cache
+import sys
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
+from featmill import apart
 from featmill.codebase import code_digest
-from featmill.featurizers.spectra.engine import Engine
-from featmill.fingerprints import library_versions
+from featmill.errors import FeatmillError
+from featmill.fingerprints import arithmetic, library_versions
+from featmill.messages import say
 from featmill.precomputed import stored
 
-
-@lru_cache(maxsize=8)
-def for_cepstra(rate: int, frame: int, step: int, filters: int, fft_size: int) -> Engine:
-    def bank_and_lifter() -> np.ndarray:
-        from python_speech_features import get_filterbanks, lifter
-
-        return np.hstack(
-            [get_filterbanks(filters, fft_size, rate), lifter(np.ones((1, filters))).T]
-        )
-
-    table = _kept("python_speech_features", rate, filters, fft_size, bank_and_lifter)
-    angles = np.outer(np.arange(filters), np.arange(filters) + 0.5) * np.pi / filters
-    cosines = np.cos(angles) * np.sqrt(2 / filters) * table[:, -1:]  # the DCT-II, liftered
-    return Engine(frame, step, fft_size, table[:, :-1], cosines=cosines)
+TUNINGS = np.linspace(-0.5, 0.5, 101)[:-1]  # all that librosa estimates, in semitones
 
 
-@lru_cache(maxsize=8)
-def for_decibels(rate: int, frame: int, step: int, bands: int, fft_size: int) -> Engine:
-    def bank() -> np.ndarray:
-        from librosa.filters import mel
-
-        with warnings.catch_warnings():  # a band between two bins is empty, as it is for librosa
-            warnings.filterwarnings("ignore", "Empty filters")
-            return mel(sr=rate, n_fft=fft_size, n_mels=bands)
-
-    hann = np.hanning(frame + 1)[:-1]
-    return Engine(frame, step, fft_size, _kept("librosa", rate, bands, fft_size, bank), hann)
+def mel(rate: int, fft_size: int, bands: int) -> np.ndarray:
+    return _kept("librosa", "_mel", rate, fft_size, bands).reshape(bands, -1)
 
 
-def _kept(
-    library: str, rate: int, filters: int, fft_size: int, make: Callable[[], np.ndarray]
-) -> np.ndarray:
-    key = [code_digest(__name__), library_versions(["numpy", library])]
-    name = [library, rate, filters, fft_size]
-    data = stored("filterbank", name, key, lambda: make().astype(np.float32).tobytes())
-    return np.frombuffer(data, np.float32).reshape(filters, -1)
+def chroma(rate: int, fft_size: int) -> np.ndarray:
+    """(tunings, 12, bins)."""
+    return _kept("librosa", "_chroma", rate, fft_size).reshape(len(TUNINGS), 12, -1)
+
+
+def speech(rate: int, fft_size: int, filters: int) -> tuple[np.ndarray, np.ndarray]:
+    """python_speech_features' filters, and its lifter as a column."""
+    table = _kept("python_speech_features", "_speech", rate, fft_size, filters).reshape(filters, -1)
+    return table[:, :-1], table[:, -1:]
+
+
+def hann(size: int) -> np.ndarray:
+    return np.hanning(size + 1)[:-1]
+
+
+def cosines(size: int) -> np.ndarray:
+    """The orthonormal DCT-II."""
+    matrix = np.cos(np.outer(np.arange(size), np.arange(size) + 0.5) * np.pi / size)
+    return matrix * np.sqrt(np.where(np.arange(size), 2, 1) / size)[:, None]
+
+
+def _kept(library: str, maker: str, *settings: int) -> np.ndarray:
+    def make() -> bytes:
+        if library == "librosa":
+            say("Taking filters from librosa. This takes a moment, once for these settings.")
+        try:
+            return apart.call(__name__, maker, *settings)
+        except apart.Failed as error:
+            raise FeatmillError(f"{library} cannot make its filters: {error}.") from None
+
+    key = [code_digest(__name__), library_versions(["numpy", library]), arithmetic()]
+    return np.frombuffer(stored("filterbank", [maker, *settings], key, make), np.float32)
+
+
+def _mel(rate: int, fft_size: int, bands: int) -> bytes:
+    return _librosas().mel(sr=rate, n_fft=fft_size, n_mels=bands, dtype=np.float32).tobytes()
+
+
+def _chroma(rate: int, fft_size: int) -> bytes:
+    filters = _librosas()
+    return np.array(
+        [filters.chroma(sr=rate, n_fft=fft_size, tuning=t) for t in TUNINGS], "f"
+    ).tobytes()
+
+
+def _librosas() -> Any:
+    """Its filters need none of the code that importing it would compile, and try to cache."""
+    from unittest.mock import MagicMock
+
+    sys.modules["numba"] = MagicMock()  # in a process of its own
+    return import_module("librosa.filters")
+
+
+def _speech(rate: int, fft_size: int, filters: int) -> bytes:
+    from python_speech_features import get_filterbanks, lifter
+
+    table = [get_filterbanks(filters, fft_size, rate), lifter(np.ones((1, filters))).T]
+    return np.hstack(table).astype(np.float32).tobytes()
