@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import signal
 import threading
@@ -12,6 +13,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from featmill.errors import FeatmillError
@@ -34,10 +36,17 @@ _function_of_worker: list[Callable[[Any], Any]] = []
 
 @cache
 def cores() -> int:
-    """The cores that this process may use, container limits included."""
-    from joblib import cpu_count
+    """The cores that this process may use, container limits included.
 
-    return cpu_count()
+    joblib answers the same, but takes 30 ms to import, and says 1 under JOBLIB_MULTIPROCESSING=0.
+    """
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # without a limit, the quota is "max" or -1
+            said = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in names)
+            quota, period = map(int, said.split())
+            return min(count or 1, math.ceil(quota / period)) if quota > 0 else count or 1
+    return count or 1
 
 
 def can_start_processes(jobs: int | None) -> bool:

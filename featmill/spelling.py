@@ -10,7 +10,7 @@ SWITCHES = (
 )
 # Within a sentence, these are values. So is a number, a path, or whatever comes before a stop.
 _WORDS = (
-    "all classification comma cpu file folds mean median minmax no none official point random "
+    "all classification comma cpu file folds mean median minmax no none npz official point random "
     "regression rgb segments source speaker standard testing yes"
 )
 _BARE = r"[^\s`'\"(),;:]*[^\s`'\"(),;:.]"
@@ -57,6 +57,6 @@ def _keyword(match: re.Match[str]) -> str:
 
 def _value(word: str) -> str:
     """A number, or a placeholder such as FIELD, stays as it is."""
-    if re.fullmatch(r"(0|[1-9]\d*)(\.\d+)?|[A-Z]+(\|\w+)?", word):
+    if re.fullmatch(r"(0|[1-9]\d*)(\.\d+)?|[A-Z]+", word):
         return word
     return repr(word[1:-1] if word[0] in "'\"" else word)

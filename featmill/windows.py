@@ -3,6 +3,8 @@
 import ctypes
 import importlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -13,12 +15,18 @@ _FOLDERS_TOO = 0x02000000
 _EPOCH = 116_444_736_000_000_000  # 1970, in tenths of microseconds since 1601
 
 
-def open_shared(path: str | os.PathLike[str], content: bool = True) -> int:
-    """A descriptor that does not keep the file from being renamed or deleted, as `open` would.
+@contextmanager
+def attributes_of(path: str) -> Iterator[int]:
+    """A descriptor that starts no virus scan, and fetches nothing from a cloud."""
+    descriptor = open_shared(path, _ATTRIBUTES, _FOLDERS_TOO)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
-    One that is not for the `content` starts no virus scan, and fetches nothing from a cloud.
-    """
-    access, flags = (_READ, 0) if content else (_ATTRIBUTES, _FOLDERS_TOO)
+
+def open_shared(path: str | os.PathLike[str], access: int = _READ, flags: int = 0) -> int:
+    """A descriptor that does not keep the file from being renamed or deleted, as `open` would."""
     handle = _kernel().CreateFileW(
         os.fspath(path), access, _SHARE_ALL, None, _EXISTING, flags, None
     )

@@ -51,7 +51,7 @@ def test_own_file_is_replaced_and_a_changed_one_only_with_force(command):
 def test_table_that_the_user_extended_is_not_replaced():
     table = pq.read_table(featmill.build("gaussian", samples=5).path)
     pq.write_table(table.append_column("notes", pa.array(["x"] * 5)), "mine.parquet")
-    with pytest.raises(featmill.FeatmillError, match="--force"):
+    with pytest.raises(featmill.FeatmillError, match="force=True"):
         featmill.build("gaussian", output="mine.parquet")
     assert len(featmill.build("gaussian", output="mine.parquet", force=True)) == 1000
 

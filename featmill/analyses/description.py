@@ -85,7 +85,7 @@ def describe(
     report.show("\n".join(f"{name}: {text or 'not recorded'}" for name, text in credits.items()))
     command = _command(table)
     report.show(
-        "To rebuild it" + (", with the raw data as SOURCE:" if " SOURCE" in command else ":")
+        "To rebuild it" + (", with the raw data as `SOURCE`:" if " SOURCE" in command else ":")
     )
     report.show(Command(command))
 

@@ -45,7 +45,7 @@ class Step:
     libraries: ClassVar[tuple[str, ...]] = ("numpy",)  # those that decide its numbers
     holds_gil: ClassVar[bool] = False  # whether it needs processes to use several cores
     wants_threads: ClassVar[bool] = False  # even where the decoder alone would take processes
-    batch_files: ClassVar[int] = 250  # the most that one task takes
+    batch_files: ClassVar[int] = 1000  # the most that one task takes
 
     why_uncached = "its code is not featmill's, so a change to it would go unseen."
 

@@ -29,6 +29,7 @@ class Decoder(Step):
     most_bytes: ClassVar[int] = limits.FILE_BYTES
     whole_bytes: ClassVar[float] = math.inf  # it takes a larger file as a LargeFile
     batch_bytes: ClassVar[int] = 6 << 20  # of files, for a small part of a second's work
+    reads_ahead: ClassVar[bool] = False  # which takes a kernel, and repays it if others are loaded
     threads_from_bytes: ClassVar[int] = 0  # on smaller files, it mostly holds the GIL
 
     @property

@@ -20,6 +20,18 @@ compiled = numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True)
 inlined = numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
+@intrinsic
+def call_c(typing: Any, address: Any, a: Any, b: Any, c: Any) -> Any:
+    """The int that a C function of up to three integers or pointers gives."""
+    word = ir.IntType(64)
+    function = ir.FunctionType(ir.IntType(32), [word] * 3).as_pointer()
+
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return builder.sext(builder.call(builder.inttoptr(given[0], function), given[1:]), word)
+
+    return types.int64(*[types.int64] * 4), generate
+
+
 def machine_code(module: str, name: str, signature: Any) -> bytes:
     return target_machine().emit_object(optimised_module(module, name, signature))
 

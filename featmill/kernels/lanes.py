@@ -78,6 +78,17 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def element(typing: Any, array: Any, index: Any) -> Any:
+    """One number. A negative index does not count from the end."""
+
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        data = context.make_array(array)(context, builder, given[0]).data
+        return builder.load(builder.gep(data, [given[1]]))
+
+    return array.dtype(array, types.intp), generate
+
+
+@intrinsic
 def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, given: Any) -> None:
         place = address(context, builder, array, given[0], given[1], lanes.count)

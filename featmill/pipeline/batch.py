@@ -19,6 +19,7 @@ from featmill.sources.content import LargeFile, content_hash
 from featmill.sources.reader import Reader
 from featmill.sources.stamps import NO_STAMP, as_rows
 
+_MANY_FILES = 32
 _DECODED_BYTES = 64 << 20  # held at once, however well the files were compressed
 
 # Once glibc has freed a block this large, it keeps that much for reuse. Otherwise it gives each
@@ -34,6 +35,7 @@ class Batch:
     cached: Sequence[Container[bytes]]  # for each step, the keys that it need not compute
     files: np.ndarray  # their positions in the catalog
     paths: Sequence[str]
+    listed: np.ndarray  # their stamps in the listing
     hints: Sequence[str]  # for each path, or none at all
 
 
@@ -69,10 +71,12 @@ def run(batch: Batch) -> Outcome:
     bad: dict[int, BadFile] = {}
     decoded: list[Decoded] = []
     held = 0
+    many = decoder.reads_ahead and len(batch.paths) >= _MANY_FILES
+    ahead = batch.reader.ahead(batch.paths, batch.listed) if many else [None] * len(batch.paths)
     for place, path in enumerate(batch.paths):
         hint = hints[place] if hints else ""
         try:
-            content, stamp = read(path, most, whole)
+            content, stamp = ahead[place] or read(path, most, whole)
             if large := isinstance(content, LargeFile):
                 decoder(content, hint)  # its header may refuse it before all of it is hashed
             hashed = content_hash(content)
@@ -115,11 +119,12 @@ def _compute(
         }
 
     def keep(step: int, computed: Iterable[tuple[int, Result]]) -> None:
+        own = results[step]
         for place, result in computed:
             if isinstance(result, BadFile):
                 bad[place] = result.with_traceback(None)
             else:
-                results[step][place] = result
+                own[place] = result
 
     steps = dict(enumerate(batch.steps))
     if batch.decoder.cuts and (of_parts := [n for n in steps if steps[n] != batch.decoder]):

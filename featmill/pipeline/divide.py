@@ -103,7 +103,8 @@ def _drawn(split: Split, kept: np.ndarray | None, by_guess: bool) -> np.ndarray:
         tied = " or ".join([*(f"one {name}" for name in groups), "identical content"])
         advice = "Use --split none" + (" or --split random" if splitting.split == "speaker" else "")
         if by_guess:
-            advice += f". If {splitting.speaker} is not the speaker, say --speaker FIELD|none"
+            advice += f". If {splitting.speaker} is not the speaker, say --speaker FIELD"
+            advice += " or --speaker none"
         raise FeatmillError(
             f"Too few units for {parts} parts: {counted(len(units), 'row')} in "
             f"{counted(int(found), 'unit')}, since rows of {tied} stay together. {advice}."
@@ -119,7 +120,7 @@ def _drawn(split: Split, kept: np.ndarray | None, by_guess: bool) -> np.ndarray:
         raise FeatmillError(
             f"Keeping the rows of each {splitting.speaker} together leaves no training row of the "
             f"class {listed(names[number] for number in unseen)}. Say which field is the speaker, "
-            "if any, with --speaker FIELD|none."
+            "with --speaker FIELD, or that none is, with --speaker none."
         )
     return splits
 

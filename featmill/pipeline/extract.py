@@ -46,6 +46,10 @@ class Output:
         self.cached = False
 
     @property
+    def claimed(self) -> Container[bytes]:
+        return () if self.store.was_empty else self.store
+
+    @property
     def lacking(self) -> np.ndarray:
         return self.spool.typed < 0
 
@@ -148,7 +152,7 @@ def _compute(
     files, sent = np.flatnonzero(np.any(lacking, axis=0) & hashes.good), np.zeros_like(computed)
 
     def batch_of(files: np.ndarray) -> Batch:
-        cached = [each.store if asks_cache else _held(each, hashes, files) for each in outputs]
+        cached = [each.claimed if asks_cache else _held(each, hashes, files) for each in outputs]
         return hashes.batch(files, decoder, steps, cached)
 
     try:

@@ -50,7 +50,8 @@ class FileHashes:
         paths = list(map(self.catalog.paths.__getitem__, files.tolist()))
         hints = [self.catalog.hints.get(path, "") for path in paths] if self.catalog.hints else []
         paths = list(map(self.source.stored, paths))
-        return Batch(self.source.reader, decoder, steps, cached, files, paths, hints)
+        listed = self.source.stamps[self._listed[files]]
+        return Batch(self.source.reader, decoder, steps, cached, files, paths, listed, hints)
 
     def note(self, outcome: Outcome) -> np.ndarray:
         """Take in what a batch read. The result is the known files that have changed since."""

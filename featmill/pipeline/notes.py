@@ -37,7 +37,7 @@ def taken_for(split: Split, recipe: Mapping[str, Any]) -> list[str]:
     if split.is_guess and splitting.speaker in split.groups:
         notes.append(
             f"The field {splitting.speaker} is taken for the speaker, so each one's rows stay "
-            "together. --speaker FIELD|none says otherwise."
+            "together. --speaker FIELD or --speaker none says otherwise."
         )
     if label and not is_numeric(column := split.rows.fields[label]):
         notes += _lookalikes(column.unique().to_pylist())

@@ -14,7 +14,7 @@ from featmill.blocks.step import StaysHere, Step
 from featmill.errors import FeaturizerFailed
 from featmill.formats.base import Decoder
 from featmill.messages import progress
-from featmill.parallel import as_finished, can_start_processes
+from featmill.parallel import as_finished, can_start_processes, cores
 from featmill.pipeline.batch import Batch, Outcome, run
 
 _BATCH_SECONDS = 0.25  # for Python-speed steps, whose batches are sized by timing them
@@ -43,11 +43,18 @@ class Pace(NamedTuple):
         fewest = max(step.fewest_files for step in (decoder, *steps))
         return cls(sizes, decoder.batch_bytes, most, fewest, worth, own)
 
-    def groups(self, files: np.ndarray, most: int | None = None) -> Iterator[np.ndarray]:
+    def groups(
+        self, files: np.ndarray, most: int | None = None, jobs: int = 0
+    ) -> Iterator[np.ndarray]:
+        """For several `jobs` the last ones grow smaller, so that all of those end together."""
         most, start = min(most or self.most_files, self.most_files), 0
+        ends = np.concatenate([[0], self.sizes[files].cumsum(dtype=np.int64)])
         while start < len(files):
-            sizes = np.cumsum(self.sizes[files[start : start + most]])
-            count = max(int(np.count_nonzero(sizes <= self.most_bytes)), 1)
+            share = (ends[-1] - ends[start]) // (2 * jobs) if jobs > 1 else self.most_bytes
+            room = min(max(share, self.most_bytes // 32), self.most_bytes)
+            count = min(
+                max(int(ends.searchsorted(ends[start] + room, "right")) - 1 - start, 1), most
+            )
             count = math.ceil(count / self.fewest_files) * self.fewest_files
             yield files[start : start + count]
             start += count
@@ -73,7 +80,7 @@ class Workers:
         elif pace.worth_processes:
             running = self._timed(batch_of, files, pace, pace.worth_processes)
         else:
-            batches = list(map(batch_of, pace.groups(files)))
+            batches = list(map(batch_of, pace.groups(files, jobs=self.jobs or cores())))
             running = ((outcome, False) for outcome in as_finished(run, batches, self.jobs))
         with progress(len(files), " files") as advance, closing(running):
             for outcome, sent in running:

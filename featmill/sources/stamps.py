@@ -41,7 +41,7 @@ def pack(status: os.stat_result, changed: int) -> bytes:
 
 def stamp_of(descriptor: int) -> bytes:
     status = os.fstat(descriptor)
-    return pack(status, _changed(descriptor, status))
+    return pack(status, windows.change_time(descriptor) if _ON_WINDOWS else status.st_ctime_ns)
 
 
 def stamp_at(path: str) -> bytes:
@@ -58,18 +58,29 @@ def stamp_in_listing(entry: os.DirEntry[str]) -> bytes:
     return pack(status, status.st_ctime_ns)
 
 
-def trusted_stamp(path: str, descriptor: int, status: os.stat_result) -> bytes:
-    """The stamp of an open file about to be read, or NO_STAMP if an edit might not change it.
+def trusted_stamp(path: str, descriptor: int, status: os.stat_result, now: int = 0) -> bytes:
+    """The stamp of an open file that is read `now`, or NO_STAMP if an edit might not change it.
 
     That is so within a tick of the last edit, and always on a file system that keeps no ctime.
     """
-    changed, now = _changed(descriptor, status), time.time_ns()
+    changed = windows.change_time(descriptor) if _ON_WINDOWS else status.st_ctime_ns
+    now = now or time.time_ns()
     keeps_ctime, asked = _devices.get(status.st_dev, (False, 0))
-    if not 0 <= now - asked < _REMOUNT_NS:
+    if abs(now - asked) > _REMOUNT_NS:
         keeps_ctime = _file_system(path, descriptor) in _KEEP_CTIME
         _devices[status.st_dev] = keeps_ctime, now
     tick = _TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS
     return pack(status, changed) if keeps_ctime and now - changed > tick else NO_STAMP
+
+
+def trusted_stamp_at(path: str, now: int) -> bytes:
+    try:
+        if not _ON_WINDOWS:
+            return trusted_stamp(path, -1, os.stat(path), now)
+        with windows.attributes_of(path) as descriptor:
+            return trusted_stamp(path, descriptor, os.fstat(descriptor), now)
+    except OSError:
+        return NO_STAMP
 
 
 def as_rows(stamps: bytes | bytearray) -> np.ndarray:
@@ -83,15 +94,8 @@ def _stamp_at(path: str) -> bytes:
     if not _ON_WINDOWS:
         status = os.stat(path)
         return pack(status, status.st_ctime_ns)
-    descriptor = windows.open_shared(path, content=False)
-    try:
+    with windows.attributes_of(path) as descriptor:
         return stamp_of(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def _changed(descriptor: int, status: os.stat_result) -> int:
-    return windows.change_time(descriptor) if _ON_WINDOWS else status.st_ctime_ns
 
 
 def _file_system(path: str, descriptor: int) -> str:

@@ -15,6 +15,7 @@ from featmill.errors import BadFile, FeatmillError, Problem
 from featmill.messages import sized
 from featmill.outputs import RECORD
 from featmill.sources.content import Content, LargeFile, too_large, unreadable
+from featmill.sources.reader import Reader
 from featmill.sources.source import Source, Wanted, is_stray
 from featmill.sources.stamps import as_rows, stamp_at, trusted_stamp
 
@@ -86,7 +87,7 @@ class Opened(NamedTuple):
     stamp: bytes
 
 
-class ZipReader:
+class ZipReader(Reader):
     def __init__(self, location: str, build: bytes = b"") -> None:
         self.location = location
         self._build = build or os.urandom(8)

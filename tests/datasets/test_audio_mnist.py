@@ -156,7 +156,7 @@ def test_every_bad_recording_is_named_and_the_others_are_cached():
 
 
 def test_too_few_speakers_is_an_error():
-    with pytest.raises(featmill.FeatmillError, match=r"Too few units.*--split random"):
+    with pytest.raises(featmill.FeatmillError, match=r"Too few units.*split='random'"):
         featmill.build("audio-mnist", spoken_digits(speakers=2))
 
 

@@ -33,7 +33,7 @@ def test_pixels_and_brightness_have_a_column_for_each_channel(folder, capsys):
 def test_making_colours_grey_is_said(folder, capsys):
     put("in/a/grey.png", saved(Image.fromarray(COLOURS[0]).convert("L").convert("RGB")))
     featmill.build("images", folder)
-    assert "Made 12 colour pictures grey; --color rgb keeps" in capsys.readouterr().err
+    assert "Made 12 colour pictures grey; color='rgb' keeps" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("color", "mode"), [("grey", "L"), ("rgb", "RGB")])

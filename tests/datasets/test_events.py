@@ -164,7 +164,7 @@ def test_events_without_a_label_column_say_so():
 
 def test_split_that_would_divide_a_recording_is_refused():
     put("e.csv", "file,start,end,label,split\na,0,1,x,train\na,1,2,y,test\n")
-    with pytest.raises(FeatmillError, match=r"line 2 and e\.csv, line 3 .* --drop split"):
+    with pytest.raises(FeatmillError, match=r"line 2 and e\.csv, line 3 .* drop='split'"):
         featmill.build("audio", "in", events="e.csv")
     assert len(rows("e.csv", drop="split")) == 2
 

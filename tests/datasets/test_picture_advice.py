@@ -57,9 +57,9 @@ def test_file_replaced_as_advised(suffix, data, advice, new_suffix, new):
 @pytest.mark.parametrize(
     ("sides", "options", "advice", "advised", "columns"),
     [
-        ((6, 6, 9), {}, "--resize makes them alike", {"resize": "6x6"}, 36),
-        ((400,) * 3, {}, "as in --resize 64x64", {"resize": "64x64"}, 4096),
-        ((200,) * 3, {"color": "rgb"}, "as in --resize 64x64", {"resize": "64x64"}, 12_288),
+        ((6, 6, 9), {}, "resize= makes them alike", {"resize": "6x6"}, 36),
+        ((400,) * 3, {}, "as in resize='64x64'", {"resize": "64x64"}, 4096),
+        ((200,) * 3, {"color": "rgb"}, "as in resize='64x64'", {"resize": "64x64"}, 12_288),
         ((6,) * 3, {"resize": "64"}, "such as 64x48", {"resize": "64x48"}, 3072),
         ((6,) * 3, {"color": "yes"}, "one of grey, rgb", {"color": "rgb"}, 108),
     ],
@@ -83,7 +83,7 @@ def test_matlab_file_saved_with_v7_needs_no_h5py(monkeypatch):
 
 def test_folder_that_holds_both_idx_files():
     inputs.idx_files(Path("in"), 30)
-    with pytest.raises(featmill.FeatmillError, match="SOURCE is the folder that holds both"):
+    with pytest.raises(featmill.FeatmillError, match="`source` is the folder that holds both"):
         pixels("mat-digits", "in/train-images-idx3-ubyte.gz")
     assert len(pixels("mat-digits")) == 30
 

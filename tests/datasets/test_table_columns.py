@@ -99,7 +99,7 @@ def test_labels_from_folders_are_said_when_meta_has_none(capsys):
     clips("d/part_a", 1)
     put("d/part_b/c1.wav", encoded(sound(1)))
     featmill.build("audio", "d", meta=put("m.csv", "file,bird\nc0,owl\nc1,tit"), split="none")
-    assert "from the paths (part_a, part_b), unless --label" in capsys.readouterr().err
+    assert "from the paths (part_a, part_b), unless label=" in capsys.readouterr().err
 
 
 def test_codes_chosen_as_a_feature_are_categories():
@@ -193,7 +193,7 @@ def test_drop_leaves_columns_out_as_if_they_were_not_there():
     assert dropped.drop(columns="id").equals(
         featmill.build("csv", "narrow.csv").to_pandas().drop(columns="id")
     )
-    with pytest.raises(featmill.UsageError, match="--drop: there is no field 'z'"):
+    with pytest.raises(featmill.UsageError, match="drop=: there is no field 'z'"):
         featmill.build("csv", "wide.csv", drop="z")
 
 

@@ -116,7 +116,7 @@ def test_assumed_encoding_is_said_and_can_be_overridden(capsys):
         ('a,t\n1,x\n2,"open\n3,y\n4,z\n', "line 3: a quotation mark is not closed"),
         ('a,b\n"1,234",1\n"2,500",2\n7,3\n8,4\n', "'1,234' is ambiguous"),
         ('a,b\n"1,234",1\n"2,500",2\n', "'1,234' is ambiguous"),
-        ("country,2019,2020\nx,5,9\ny,7,4\n", "--header"),
+        ("country,2019,2020\nx,5,9\ny,7,4\n", "header='yes'"),
         ("a,b,label\n1,2,x\n3,4,\n", "line 3, column 3 .* not a label"),
         ("a,b\n", "no rows"),
         ("", "empty file"),
@@ -195,7 +195,7 @@ def test_faulty_first_row_is_never_taken_for_a_header_or_a_title(first):
     ],
 )
 def test_ambiguous_header_is_asked_about(content, columns):
-    with pytest.raises(featmill.FeatmillError, match="--header"):
+    with pytest.raises(featmill.FeatmillError, match="header='yes'"):
         frame(content)
     assert featmill.build("csv", "t.csv", split="none", header="yes").features == columns
 

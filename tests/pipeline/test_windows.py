@@ -172,7 +172,7 @@ def test_own_featurizers_failure_names_the_file_and_the_time():
 
 
 def test_hop_needs_a_window():
-    with pytest.raises(UsageError, match="--hop applies only"):
+    with pytest.raises(UsageError, match="hop= applies only"):
         featmill.build("audio", class_folders(), hop=1)
 
 
@@ -199,7 +199,7 @@ def test_vote_scores_whole_files(cv):
 
 
 def test_vote_needs_windows():
-    with pytest.raises(UsageError, match="--vote file needs a table built with --window"):
+    with pytest.raises(UsageError, match="vote='file' needs a table built with window="):
         featmill.knn(featmill.build("audio", class_folders()), vote="file")
 
 

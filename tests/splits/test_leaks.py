@@ -12,6 +12,7 @@ from PIL import Image
 
 import featmill
 from featmill import FeatmillError, UsageError
+from featmill.spelling import in_python
 from tests.making import encoded, invoke, put, sound, spoken_digits
 
 SPLITS = ("training", "development", "testing")
@@ -85,7 +86,7 @@ def test_speaker_comes_first_is_never_the_label_and_can_be_named():
     ids=["too few units", "a class out of training"],
 )
 def test_guess_that_spoils_the_split_stops_and_asks(values, labels):
-    with pytest.raises(FeatmillError, match=re.escape("--speaker FIELD|none")):
+    with pytest.raises(FeatmillError, match=r"speaker=FIELD.*speaker='none'"):
         featmill.build("csv", people("subject", values, labels))
     assert featmill.build("csv", "t.csv", speaker="none").recipe["split"] == "random"
 
@@ -301,7 +302,7 @@ def test_caveat_is_in_the_table_and_beside_every_score(words):
     cv = {} if len(table.rows("development")) else {"cv": 2}
     for report in (featmill.knn(table, k=1, **cv), featmill.nb(table), featmill.describe(table)):
         assert caveat in report.to_dict()["notes"]
-        assert f"Caveat: {caveat}" in repr(report)
+        assert f"Caveat: {in_python(caveat)}" in repr(report)
     featmill.pca(table, components=1, output="out")
     assert caveat in featmill.kmeans("out/reduced.parquet", k=1).notes
 

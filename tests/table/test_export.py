@@ -63,7 +63,7 @@ def test_users_files_go_only_with_force(name):
     table.export("out")
     put(f"out/{name}", "mine")
     before = contents()
-    with pytest.raises(FeatmillError, match=f"{name}.*--force"):
+    with pytest.raises(FeatmillError, match=f"{name}.*force=True"):
         table.export("out")
     assert contents() == before
     assert invoke("export", table.path, "out", "--force").exit_code == 0
@@ -74,7 +74,7 @@ def test_users_identical_file_stays_the_users():
     table = featmill.build("gaussian")
     put("out/training.txt", table.export("first")[0].read_bytes())
     table.export("out")
-    with pytest.raises(FeatmillError, match="--force"):
+    with pytest.raises(FeatmillError, match="force=True"):
         featmill.build("gaussian", data_seed=1).export("out")
 
 

@@ -40,7 +40,7 @@ def test_xy_has_the_shape_and_frames_any_lengths():
     table = uneven()
     assert {each.shape for each in table.frames()} == {(26, 8), (57, 8)}
     assert [len(each) for each in table.featurize(["in/a/long.wav", "in/a/0.wav"])] == [57, 26]
-    with pytest.raises(FeatmillError, match=r"differ in length.*--duration"):
+    with pytest.raises(FeatmillError, match=r"differ in length.*duration="):
         table.xy()
     assert even(duration=0.5).xy()[0].shape == (21, 51, 8)
 
@@ -130,7 +130,7 @@ def test_npz_of_any_lengths_has_the_frames_end_to_end():
     saved = np.load("out/training.npz")
     assert saved["lengths"].tolist() == list(map(len, table.frames()))
     assert np.array_equal(saved["X"], np.concatenate(table.frames()))
-    with pytest.raises(FeatmillError, match="only --format npz"):
+    with pytest.raises(FeatmillError, match="only format='npz'"):
         table.export("out")
 
 
@@ -148,13 +148,13 @@ def test_analyses_flatten_rows_of_one_length():
     np.testing.assert_allclose(reduced.featurize("in/a/0.wav")[0], reduced.xy()[0][0])
     put("longer.wav", encoded(sound(0, 9000), 16_000))
     for each in (table, reduced):
-        with pytest.raises(FeatmillError, match="--duration"):
+        with pytest.raises(FeatmillError, match="duration="):
             featmill.predict(each, "longer.wav")
 
 
 @pytest.mark.parametrize("analysis", ["knn", "nb", "kmeans", "pca"])
 def test_analyses_say_how_to_pool_rows_of_any_lengths(analysis):
-    with pytest.raises(FeatmillError, match=r"differ in length.*--pool mean"):
+    with pytest.raises(FeatmillError, match=r"differ in length.*pool='mean'"):
         getattr(featmill, analysis)(uneven())
 
 

@@ -46,7 +46,7 @@ def test_name_opens_the_last_table_and_brings_it_up_to_date():
 def test_name_is_particular_to_the_working_folder(monkeypatch):
     featmill.build("gaussian")
     monkeypatch.chdir(put("other/file", "").parent)
-    with pytest.raises(FeatmillError, match="featmill build gaussian"):
+    with pytest.raises(FeatmillError, match=r"featmill\.build\('gaussian'\)"):
         featmill.load("gaussian")
 
 
@@ -56,7 +56,7 @@ def test_output_replaces_only_a_table():
             len(featmill.load(featmill.build("gaussian", samples=samples, output="t.parquet").path))
             == samples
         )
-    with pytest.raises(FeatmillError, match=r"did not write it.*--force"):
+    with pytest.raises(FeatmillError, match=r"did not write it.*force=True"):
         featmill.build("gaussian", output=put("thesis.parquet", "mine"))
     assert Path("thesis.parquet").read_text() == "mine"
     featmill.build("audio-mnist", spoken_digits(), mfcc=[3, 4], output="both")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 PRE_EMPHASIS = 0.97
+SLACK = 32  # samples that a kernel may read past a frame, and then ignores
 OFFSET, LENGTH, START, COUNT = range(4)  # the columns of `pieces`
 FIRST, VALID, PREVIOUS, EXPONENT = range(4)  # the rows of `numbers`
 
@@ -20,14 +21,15 @@ ROWS = {
 LEVEL, LOUDEST_BAND, PEAKS = range(37, 40)
 
 
-class Feed(NamedTuple):
+class _Arguments(NamedTuple):
     """A piece is a short recording, or a stretch of a long one.
 
-    Its row has its place and its length among the samples, where in it the first frame starts,
-    which may be before it, and its number of frames. What lies outside it counts as zeros.
+    Its row has its samples' offset from `shorts` or `floats`, for they are read where they lie; its
+    length; where in it the first frame starts, which may be before it; and its number of frames.
+    What lies outside it counts as zeros.
     """
 
-    shorts: np.ndarray  # int16, with slack at both ends
+    shorts: np.ndarray  # int16: room for each lane's frame, if that passes an end of its piece
     floats: np.ndarray  # or these. The other is empty, so that one compilation serves both
     pieces: np.ndarray
     step: int
@@ -41,6 +43,10 @@ class Feed(NamedTuple):
     starts: np.ndarray
     numbers: np.ndarray
     power: np.ndarray
+
+
+class Feed(_Arguments):
+    blocks: list[np.ndarray]  # the pieces' samples, which must outlive it
 
     @property
     def frames(self) -> int:

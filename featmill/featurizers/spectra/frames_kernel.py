@@ -17,6 +17,7 @@ from featmill.featurizers.spectra.feed import (
     OFFSET,
     PRE_EMPHASIS,
     PREVIOUS,
+    SLACK,
     START,
     VALID,
     Feed,
@@ -25,6 +26,7 @@ from featmill.featurizers.spectra.fft_kernel import chirp_power, real_power
 from featmill.kernels.compiler import compiled, inlined
 from featmill.kernels.lanes import (
     LANES,
+    element,
     exp2,
     fma,
     frexp,
@@ -56,21 +58,21 @@ def take_frames(feed: Feed, piece: int, frame: int, end: int) -> tuple[int, int]
 
     Lanes that are left over keep earlier frames, so every output has room for LANES more.
     """
-    pieces, numbers = feed.pieces, feed.numbers
+    pieces = feed.pieces
     for lane in range(LANES):
         if piece == end:
             break
         length = pieces[piece, LENGTH]
         start = min(pieces[piece, START] + frame * feed.step, length)
-        first, valid = max(-start, 0), min(feed.used, length - start)
-        feed.starts[lane] = at = pieces[piece, OFFSET] + start
-        numbers[FIRST, lane], numbers[VALID, lane] = first, valid
         if len(feed.shorts):
-            numbers[PREVIOUS, lane] = feed.shorts[at - 1] if start > 0 else 0
-            numbers[EXPONENT, lane] = 15
+            _take(feed.shorts, feed, lane, pieces[piece, OFFSET], start, length)
+            feed.numbers[EXPONENT, lane] = 15
         else:
-            numbers[PREVIOUS, lane] = feed.floats[at - 1] if start > 0 else 0
-            numbers[EXPONENT, lane] = _exponent(feed.floats[at + first - (start > 0) : at + valid])
+            _take(feed.floats, feed, lane, pieces[piece, OFFSET], start, length)
+            previous = feed.numbers[PREVIOUS, lane]
+            feed.numbers[EXPONENT, lane] = _exponent(
+                feed.floats, feed.starts[lane], feed.used, previous
+            )
         frame += 1
         if frame == pieces[piece, COUNT]:
             piece, frame = piece + 1, 0
@@ -104,11 +106,26 @@ def decibels(log_energy: Any) -> Any:
 
 
 @compiled
-def _exponent(frame: np.ndarray) -> Any:
-    """That of the largest float in the frame, kept to where its inverse is a normal number."""
-    largest = np.int32(0)
-    for n in range(len(frame)):
-        largest = max(largest, np.int32(np.float32(frame[n]).view(np.int32) & 0x7FFFFFFF))
+def _take(edges: np.ndarray, feed: Feed, lane: int, offset: int, start: int, length: int) -> None:
+    first, valid, room = max(-start, 0), min(feed.used, length - start), feed.used + SLACK
+    feed.numbers[FIRST, lane], feed.numbers[VALID, lane] = first, valid
+    feed.numbers[PREVIOUS, lane] = element(edges, offset + start - 1) if start > 0 else 0
+    feed.starts[lane] = offset + start
+    if first or start + room > length:
+        feed.starts[lane], own = lane * room, edges[lane * room :]
+        for n in range(room):
+            own[n] = 0
+        for n in range(first, valid):
+            own[np.uint64(n)] = element(edges, offset + start + n)
+
+
+@compiled
+def _exponent(floats: np.ndarray, start: int, count: int, previous: np.float32) -> Any:
+    """That of the largest float in a frame, kept to where its inverse is a normal number."""
+    largest = np.int32(np.float32(previous).view(np.int32) & 0x7FFFFFFF)
+    for n in range(count):
+        bits = np.float32(element(floats, start + n)).view(np.int32)
+        largest = max(largest, np.int32(bits & 0x7FFFFFFF))
     return min((largest >> 23) - 127, 126) if largest >> 23 else (-126 if largest else 0)
 
 
@@ -127,19 +144,18 @@ def _taper(
     """
     gain = exp2(-load(numbers, EXPONENT * LANES))
     previous = load(numbers, PREVIOUS * LANES) * gain
-    begin, valid = load(numbers, FIRST * LANES), load(numbers, VALID * LANES)
+    valid = load(numbers, VALID * LANES)
     for first in range(0, used + (used & 1), LANES):
         columns = load_across(samples, starts, first)
         for n in range(LANES):
             sample = columns[n & (LANES - 1)] * gain
             if len(window):
                 value = sample * splat(window[np.uint64(first + n)])
-                value = where_less(every(n), begin, every(0), value)
             else:
                 value = sample - every(PRE_EMPHASIS) * previous
             store(signal, (first + n) * LANES, where_less(every(n), valid, value, every(0)))
             previous = sample
-        begin, valid = begin - every(LANES), valid - every(LANES)
+        valid -= every(LANES)
 
 
 @compiled

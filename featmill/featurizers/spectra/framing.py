@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
+from pyarrow import py_buffer
 
 from featmill.errors import BadFile
-from featmill.featurizers.spectra.feed import COUNT, Feed
+from featmill.featurizers.spectra.feed import COUNT, SLACK, Feed
 from featmill.formats.audio.signals import Signal, as_floats
 from featmill.kernels.loader import aligned
 from featmill.kernels.machine import lane_count
 
-_CALL_SAMPLES = 1 << 22  # a batch's worth: threads wait for the GIL around each call
-_SLACK = 64  # samples that a kernel may read past a frame, and then ignores
+_CALL_SAMPLES = 1 << 23  # a batch's worth: threads wait for the GIL around each call
 
 
 class Group:
@@ -40,7 +40,7 @@ class Framing:
     ) -> None:
         self._frame, self._step, self._used = frame, step, min(frame, fft_size)
         self._before = fft_size // 2 - (fft_size - frame) // 2 if len(window) else 0
-        self._window = np.pad(np.array(window, "f"), (0, _SLACK if len(window) else 0))
+        self._window = np.pad(np.array(window, "f"), (0, SLACK if len(window) else 0))
         self.bins = fft_size // 2 + 1
         self._tables, self._gain = _transform_tables(fft_size, self._used)
 
@@ -97,19 +97,23 @@ class Framing:
 
     def _feed(self, blocks: list[np.ndarray], start: int, count: int = 0) -> Feed:
         """The blocks have one type. Without a `count`, their frames go on to their ends."""
-        dtype, lanes, margin = blocks[0].dtype, lane_count(), self._used + _SLACK
-        slack = bytes(margin * dtype.itemsize)
-        samples = np.frombuffer(b"".join([slack, *blocks, slack]), dtype)  # type: ignore[list-item]
+        dtype, lanes = blocks[0].dtype, lane_count()
+        edges = np.zeros(lanes * (self._used + SLACK), dtype)
+        blocks = [
+            b if (flags := b.flags).aligned and flags.c_contiguous else b.copy() for b in blocks
+        ]
+        addresses = np.array([py_buffer(block).address for block in blocks])  # quicker than NumPy
+        offsets = (addresses - edges.ctypes.data) // dtype.itemsize
         lengths = np.fromiter(map(len, blocks), np.int64, len(blocks))
         if self._before:
             counts = 1 + (lengths - start - self._before) // self._step
         else:
             counts = 1 + np.maximum(-((self._frame + start - lengths) // self._step), 0)
-        columns = margin + lengths.cumsum() - lengths, lengths, start, count or counts
+        columns = offsets, lengths, start, count or counts
         twiddles, places, turns, response = self._tables
-        return Feed(
-            samples if dtype == np.int16 else np.zeros(0, np.int16),
-            samples if dtype == np.float32 else np.zeros(0, np.float32),
+        feed = Feed(
+            edges if dtype == np.int16 else np.zeros(0, np.int16),
+            edges if dtype == np.float32 else np.zeros(0, np.float32),
             np.stack(np.broadcast_arrays(*columns), axis=1),
             self._step,
             self._used,
@@ -118,11 +122,13 @@ class Framing:
             places,
             turns,
             response,
-            signal=aligned((2, (2 * len(places) + _SLACK) * lanes), np.float32),
+            signal=aligned((2, (2 * len(places) + SLACK) * lanes), np.float32),
             starts=np.zeros(lanes, np.int64),
             numbers=np.zeros((4, lanes), np.float32),
             power=aligned((self.bins + 4) * lanes, np.float32),
         )
+        feed.blocks = blocks
+        return feed
 
 
 def _transform_tables(fft_size: int, used: int) -> tuple[tuple[np.ndarray, ...], float]:

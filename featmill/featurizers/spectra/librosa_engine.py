@@ -41,7 +41,7 @@ class LibrosaEngine:
         feeds: list[Feed] = []
         for feed in group:
             measured.append(self._measured(feed))
-            samples += len(feed.floats)
+            samples += feed.frames * _STEP
             feeds = [*feeds, feed] if self._tuned is not None and samples < _KEPT_SAMPLES else []
         outs, bands, peaks = zip(*measured, strict=True)
 

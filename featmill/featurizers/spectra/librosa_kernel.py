@@ -140,8 +140,7 @@ def _in_time(samples: np.ndarray, feed: Feed) -> tuple[Any, Any]:
     for first in range(0, feed.used, LANES):
         columns, some = load_across(samples, feed.starts, first), zero
         for n in range(LANES):
-            sample = where_less(every(n), valid, columns[n & (LANES - 1)] * gain, zero)
-            sample = where_less(every(n), begin, zero, sample)
+            sample = columns[n & (LANES - 1)] * gain
             sign = where_less(sample, negative, every(1), zero)
             change = where_less(every(n), valid, abs(sign - before), zero)
             crossings += where_less(begin, every(n), change, zero)

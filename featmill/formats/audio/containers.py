@@ -64,7 +64,7 @@ def _open_one(content: Any) -> Audio:
     a missing end.
     """
     if content[8:12] == b"WAVE" and content[:4] in (b"RIFF", b"RF64", b"BW64"):
-        layout = wav.parse(memoryview(content) if isinstance(content, bytes) else content)
+        layout = wav.Wav(content)
         if layout.dtype:
             return layout
         return _decoded(wav.with_true_sizes(content, layout), not layout.is_mpeg)

@@ -75,6 +75,8 @@ class AudioDecoder(Decoder, Cutting, Sampling):
     libraries = ("numpy", "soundfile", "av", "soxr")
     most_bytes = limits.STREAMED_BYTES
     whole_bytes = 32 << 20
+    reads_ahead = True
+    batch_bytes = 12 << 20
 
     has_spans: bool = False
 
@@ -89,20 +91,21 @@ class AudioDecoder(Decoder, Cutting, Sampling):
         import numpy as np
 
         rows: list[tuple[int, ...]] = []
-        found: list[Any] = []
+        places: list[Any] = []  # of each item's rows; or why it has none
         is_cut = self.cuts
         for recording in items:
             try:
-                cuts = recording.cuts() if is_cut else ((),)
-                facts = recording.measured()
+                if is_cut:
+                    own = [(*recording.measured(), *cut) for cut in recording.cuts()]
+                    places.append(slice(len(rows), len(rows) + len(own)))
+                    rows += own
+                else:
+                    rows.append(recording.measured())
+                    places.append((len(rows) - 1, None))
             except BadFile as error:
-                found.append(error)
-                continue
-            found.append(slice(len(rows), len(rows) + len(cuts)))
-            for cut in cuts:
-                rows.append((*facts, *cut) if cut else facts[:LENGTH])
-        table = np.array(rows, np.uint64)
-        return [table[each] if type(each) is slice else each for each in found]
+                places.append(error)
+        table = np.array(rows, np.uint64, ndmin=2)[:, : None if is_cut else LENGTH]
+        return [each if isinstance(each, BadFile) else table[each] for each in places]
 
     def notes(self, parts: Blocks, ids: pa.Array, as_decoded: bool) -> list[str]:
         import numpy as np

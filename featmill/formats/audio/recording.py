@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from xxhash import xxh3_64
+from xxhash import xxh3_64, xxh3_64_intdigest
 
 from featmill import limits
 from featmill.errors import BadFile
 from featmill.formats.audio.containers import open_audio
 from featmill.formats.audio.signals import BLOCK, LARGEST, Signal, as_floats
+from featmill.formats.audio.wav import Wav
 
 _CANCELLED = 0.01  # of the energy that the mix of unrelated channels would have
 
@@ -19,16 +20,24 @@ _CANCELLED = 0.01  # of the energy that the mix of unrelated channels would have
 class Recording(Signal):
     """Opening one reads its header. The samples are decoded, and checked, when asked for."""
 
-    __slots__ = ("_audio", "_length", "_measured")
+    __slots__ = ("_audio", "_length", "_measured", "_whole")
 
     def __init__(self, content: Any, rate: int | None, seconds: float | None = None) -> None:
-        self._audio = audio = open_audio(content)
+        audio: Any = open_audio(content)
+        self._audio = audio
         self.own_rate, self._length = audio.rate, audio.length
         self.rate, self.seconds = rate or audio.rate, seconds
         self._measured: list[tuple[int, int, int]] = []  # shared with its copies at other rates
         if not 100 <= self.own_rate <= limits.SAMPLE_RATE:
             raise BadFile(f"its sample rate, {self.own_rate:,} Hz, is outside the limits")
-        self._check_length(self._length, limits.RECORDING_SECONDS)
+        self._whole: np.ndarray | None = None
+        is_plain = type(audio) is Wav and audio.dtype == "<i2" and audio.channels == 1
+        if is_plain and type(content) is bytes and self._length <= self.block_samples:
+            # Such samples need no decoding, checking or mixing: they are used where they lie.
+            self._whole = whole = np.frombuffer(content, "<i2", self._length, audio.start)
+            self._measured.append((xxh3_64_intdigest(whole.data), self.own_rate, self._length))
+        else:
+            self._check_length(self._length, limits.RECORDING_SECONDS)
 
     def measured(self) -> tuple[int, int, int]:
         """The hash of every channel's samples, their rate and their count. Any pass finds them."""
@@ -38,6 +47,9 @@ class Recording(Signal):
 
     def own_blocks(self, most_seconds: int) -> Iterator[np.ndarray]:
         self._check_length(self._length, most_seconds)
+        return self._decoded(most_seconds) if self._whole is None else iter([self._whole])
+
+    def _decoded(self, most_seconds: int) -> Iterator[np.ndarray]:
         channels, found, samples = self._audio.channels, 0, SampleHash()
         apart = together = 0.0
         for block in self._audio.blocks(min(BLOCK // channels, self.block_samples)):

@@ -56,7 +56,7 @@ class Signal:
 
     @property
     def block_samples(self) -> int:
-        return min(BLOCK, BLOCK * self.own_rate // self.rate)
+        return BLOCK if self.rate <= self.own_rate else BLOCK * self.own_rate // self.rate
 
 
 def as_floats(block: np.ndarray) -> np.ndarray:

@@ -20,41 +20,60 @@ _LEAST_UNCOUNTED = 1024  # bytes after the stated samples; fewer are padding or 
 _MOST_CHUNKS = 10_000
 
 
-class Wav(NamedTuple):
-    content: Any  # anything that slices like bytes
+class Header(NamedTuple):
     rate: int
     channels: int
     width: int  # bytes in one sample of one channel
     dtype: str | None  # None if the samples are compressed, as with ADPCM or mu-law
     is_mpeg: bool
     start: int
-    size: int
-    fills_file: bool  # whether its stated size leaves no room for another file after it
+    wide_size: int | None  # RF64's
 
-    @property
-    def length(self) -> int:
-        return self.size // (self.width * self.channels)
+
+_last_seen: list[tuple[bytes, Header | None]] = [(b"", None)]
+
+
+class Wav:
+    """A RIFF or RF64 file, whose content is anything that slices like bytes."""
+
+    __slots__ = (
+        "channels",
+        "content",
+        "dtype",
+        "fills_file",
+        "is_mpeg",
+        "length",
+        "rate",
+        "size",
+        "start",
+        "width",
+    )
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+        self.rate, self.channels, self.width, self.dtype, self.is_mpeg, start, size = _header(
+            content
+        )
+        size = size or int.from_bytes(content[start - 4 : start], "little")
+        frame, spare = self.channels * self.width or 1, len(content) - start - size
+        self.start, self.size = start, _true_size(content, start, size, frame) if spare else size
+        if self.size < frame:
+            raise BadFile("header only: it has no samples")
+        self.length = self.size // frame
+        self.fills_file = 0 <= spare < _LEAST_UNCOUNTED  # so that no other file can follow it
 
     def blocks(self, count: int) -> Iterator[np.ndarray]:
+        content = memoryview(self.content) if type(self.content) is bytes else self.content
         frame = self.width * self.channels
         end = self.start + self.size // frame * frame
         for first in range(self.start, end, count * frame):
-            data = self.content[first : min(first + count * frame, end)]
+            data = content[first : min(first + count * frame, end)]
             if self.width == 1:
                 yield (np.frombuffer(data, "u1").astype(np.int16) - 128) << 8
             elif self.width == 3:  # each sample with the byte before it, which is then cleared
                 yield np.ndarray(len(data) // 3, "<i4", b"\0" + data, strides=3) & -256
             else:
                 yield np.frombuffer(data, self.dtype, len(data) // self.width)
-
-
-def parse(content: Any) -> Wav:
-    """The layout of a RIFF or RF64 file."""
-    layout, start, stated = _header(content)
-    frame, spare = max(layout[1] * layout[2], 1), len(content) - start - stated
-    if (size := _true_size(content, start, stated, frame) if spare else stated) < frame:
-        raise BadFile("header only: it has no samples")
-    return Wav(content, *layout, start, size, 0 <= spare < _LEAST_UNCOUNTED)
 
 
 def with_true_sizes(content: Any, wav: Wav) -> Any:
@@ -65,8 +84,17 @@ def with_true_sizes(content: Any, wav: Wav) -> Any:
     return b"".join([content[:4], total, content[8 : wav.start - 4], size, content[wav.start :]])
 
 
-def _header(content: Any) -> tuple[tuple[int, int, int, str | None, bool], int, int]:
-    """The format, and the samples' start and stated size."""
+def _header(content: Any) -> Header:
+    """The files of a corpus mostly begin alike, but for their sizes."""
+    head, layout = _last_seen[0]
+    if layout is None or content[12 : layout.start - 4] != head or len(content) < layout.start:
+        layout = _parsed(content)
+        if layout.start < _LEAST_UNCOUNTED:
+            _last_seen[0] = content[12 : layout.start - 4], layout
+    return layout
+
+
+def _parsed(content: Any) -> Header:
     position, layout, wide_size = 12, None, None
     for _ in range(_MOST_CHUNKS):
         header = content[position : position + 48]
@@ -88,7 +116,7 @@ def _header(content: Any) -> tuple[tuple[int, int, int, str | None, bool], int, 
         elif name == b"data":
             if layout is None:
                 raise BadFile("its WAV header is damaged: no format before the samples")
-            return layout, position, wide_size or size
+            return Header(*layout, position, wide_size)
         position += size + (size & 1)
     raise BadFile("cut short or damaged: the WAV header is followed by no samples")
 

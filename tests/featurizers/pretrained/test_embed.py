@@ -273,7 +273,7 @@ def test_model_that_hides_patches_at_random_is_refused():
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"layer": 3}, "--layer takes 0 to 2"), ({"context": 5}, "only to Whisper")],
+    [({"layer": 3}, "layer= takes 0 to 2"), ({"context": 5}, "only to Whisper")],
 )
 def test_options_that_do_not_fit_the_model_are_wrong_calls(model, options, cause):
     with pytest.raises(UsageError, match=cause):
