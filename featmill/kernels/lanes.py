@@ -59,22 +59,30 @@ def _lanes_of(element: Any) -> Lanes:
     return Lanes(element if isinstance(element, types.Float) else types.float32)
 
 
-def _load(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    lanes = _lanes_of(kind.dtype)
+def _load(context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: Lanes) -> Any:
     values = builder.load(address(context, builder, kind, array, index, lanes.count), align=1)
     if isinstance(kind.dtype, types.Float):
-        return values
+        return builder.fpext(values, lanes.vector)  # which does nothing to its own type
     return (builder.sitofp if kind.dtype.signed else builder.uitofp)(values, lanes.vector)
+
+
+def _loading(array: Any, lanes: Lanes) -> Any:
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return _load(context, builder, array, given[0], given[1], lanes)
+
+    return lanes(array, types.intp), generate
 
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The elements from `index` on. Integers become float32."""
+    return _loading(array, _lanes_of(array.dtype))
 
-    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        return _load(context, builder, array, *given)
 
-    return _lanes_of(array.dtype)(array, types.intp), generate
+@intrinsic
+def load_wide(typing: Any, array: Any, index: Any) -> Any:
+    """The elements from `index` on, as float64."""
+    return _loading(array, Lanes(types.float64))
 
 
 @intrinsic
@@ -107,7 +115,8 @@ def load_across(typing: Any, array: Any, starts: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
         first = context.make_array(starts)(context, builder, given[1]).data
         places = [builder.load(builder.gep(first, [INT32(lane)])) for lane in range(count)]
-        rows = [_load(context, builder, array, given[0], builder.add(p, given[2])) for p in places]
+        places = [builder.add(place, given[2]) for place in places]
+        rows = [_load(context, builder, array, given[0], place, lanes) for place in places]
         step = count // 2
         while step:  # transpose by swapping ever smaller off-diagonal squares
             low = [count + i - step if i & step else i for i in range(count)]

@@ -21,6 +21,7 @@ def processor() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), features
 
 
+@cache
 def lane_count(itemsize: int = 4) -> int:
     """How many numbers of this many bytes a vector holds: 16 float32 with AVX-512, else 8."""
     return (64 if "+avx512f" in processor()[1].split(",") else 32) // itemsize

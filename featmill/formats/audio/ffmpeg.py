@@ -1,8 +1,8 @@
 """Recordings that FFmpeg decodes, through PyAV: MP3, and what phones and browsers record."""
 
 import re
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import av
@@ -30,15 +30,15 @@ class FfmpegAudio:
 
     def __init__(self, content: Any) -> None:
         self._content = content
-        with closing(self._frames()) as frames:
-            if (first := next(frames, None)) is None:
-                raise BadFile("header only: it has no samples")
+        if (first := next(frames := _frames(self._content), None)) is None:
+            raise BadFile("header only: it has no samples")
+        self._unread = [chain([first], frames)]  # the first pass goes on from here
         self.rate, self._layout = first.sample_rate, first.layout
         self.channels = len(first.layout.channels)
 
     def blocks(self, count: int) -> Iterator[np.ndarray]:
         queue, setup, converter = av.AudioFifo(), None, None
-        for frame in self._frames():
+        for frame in self._unread.pop() if self._unread else _frames(self._content):
             if (own := (frame.sample_rate, frame.layout.name, frame.format.name)) != setup:
                 yield from _drained(queue, converter, last=True)
                 queue, setup = av.AudioFifo(), own
@@ -49,49 +49,50 @@ class FfmpegAudio:
                 yield from _drained(queue, converter, last=False)
         yield from _drained(queue, converter, last=True)
 
-    def _frames(self) -> Generator[Any, None, None]:
-        settings = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+
+def _frames(content: Any) -> Iterator[Any]:
+    settings = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+    try:
+        with av.open(Window(content), "r", options=settings) as container:
+            yield from _frames_in(content, container)
+    except av.FFmpegError as error:
+        raise BadFile(f"cut short or damaged ({str(error.strerror).lower()})") from None
+
+
+def _frames_in(content: Any, container: Any) -> Iterator[Any]:
+    if not container.streams.audio:
+        raise BadFile("a video without sound, or a file that is cut short")
+    if (stream := container.streams.audio[0]).codec_context is None:
+        raise BadFile("its codec is not one that FFmpeg decodes; convert it to WAV")
+    stream.codec_context.thread_count = 1
+    kind, index, first, count = container.format.name.partition(",")[0], stream.index, None, 0
+    lasts = {}  # Matroska states only the length of its longest stream
+    for packet in container.demux() if kind == "matroska" else container.demux(stream):
+        if packet.size:
+            lasts[packet.stream_index] = packet
+        if packet.stream.index != index:
+            continue
+        first, count = first or packet, count + bool(packet.size)
+        if packet.is_corrupt and kind not in ("mp3", "wav"):
+            raise BadFile("cut short or damaged (a packet is not whole)")
         try:
-            with av.open(Window(self._content), "r", options=settings) as container:
-                yield from self._frames_in(container)
-        except av.FFmpegError as error:
-            raise BadFile(f"cut short or damaged ({str(error.strerror).lower()})") from None
+            yield from packet.decode()
+        except av.InvalidDataError:
+            if kind != "mp3":  # where tags of several kinds lie among the frames
+                raise
+    if lasts and kind == "mp3":
+        _check_mp3(content, first, lasts[index], count)
+    elif lasts and kind in _SLACK:
+        _check_length(stream, list(lasts.values()), _SLACK[kind])
 
-    def _frames_in(self, container: Any) -> Iterator[Any]:
-        if not container.streams.audio:
-            raise BadFile("a video without sound, or a file that is cut short")
-        if (stream := container.streams.audio[0]).codec_context is None:
-            raise BadFile("its codec is not one that FFmpeg decodes; convert it to WAV")
-        stream.codec_context.thread_count = 1
-        kind, index, first, count = container.format.name.partition(",")[0], stream.index, None, 0
-        lasts = {}  # Matroska states only the length of its longest stream
-        for packet in container.demux() if kind == "matroska" else container.demux(stream):
-            if packet.size:
-                lasts[packet.stream_index] = packet
-            if packet.stream.index != index:
-                continue
-            first, count = first or packet, count + bool(packet.size)
-            if packet.is_corrupt and kind not in ("mp3", "wav"):
-                raise BadFile("cut short or damaged (a packet is not whole)")
-            try:
-                yield from packet.decode()
-            except av.InvalidDataError:
-                if kind != "mp3":  # where tags of several kinds lie among the frames
-                    raise
-        if lasts and kind == "mp3":
-            self._check_mp3(first, lasts[index], count)
-        elif lasts and kind in _SLACK:
-            _check_length(stream, list(lasts.values()), _SLACK[kind])
 
-    def _check_mp3(self, first: Any, last: Any, count: int) -> None:
-        """FFmpeg's parser gives only whole frames."""
-        before = self._content[max(first.pos - _LONGEST_MP3_FRAME, 0) : first.pos]
-        promised = int.from_bytes(found[1]) if (found := _COUNTING.search(before)) else 0
-        is_frame = (data := bytes(last))[:2] == bytes(first)[:2]
-        if count < promised - 1 or (
-            is_frame and not av.CodecContext.create("mp3", "r").parse(data)
-        ):
-            raise BadFile("cut short (its last MP3 frames are missing)")
+def _check_mp3(content: Any, first: Any, last: Any, count: int) -> None:
+    """FFmpeg's parser gives only whole frames."""
+    before = content[max(first.pos - _LONGEST_MP3_FRAME, 0) : first.pos]
+    promised = int.from_bytes(found[1]) if (found := _COUNTING.search(before)) else 0
+    is_frame = (data := bytes(last))[:2] == bytes(first)[:2]
+    if count < promised - 1 or (is_frame and not av.CodecContext.create("mp3", "r").parse(data)):
+        raise BadFile("cut short (its last MP3 frames are missing)")
 
 
 def _check_length(stream: Any, lasts: list[Any], slack: float) -> None:

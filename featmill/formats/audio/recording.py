@@ -15,16 +15,18 @@ from featmill.formats.audio.signals import BLOCK, LARGEST, Signal, as_floats
 from featmill.formats.audio.wav import Wav
 
 _CANCELLED = 0.01  # of the energy that the mix of unrelated channels would have
+_CODEC_BYTES = 1 << 20  # at most, that an open decoder holds
 
 
 class Recording(Signal):
     """Opening one reads its header. The samples are decoded, and checked, when asked for."""
 
-    __slots__ = ("_audio", "_length", "_measured", "_whole")
+    __slots__ = ("_audio", "_length", "_measured", "_whole", "nbytes")
 
     def __init__(self, content: Any, rate: int | None, seconds: float | None = None) -> None:
         audio: Any = open_audio(content)
         self._audio = audio
+        self.nbytes = 0 if type(audio) is Wav else _CODEC_BYTES
         self.own_rate, self._length = audio.rate, audio.length
         self.rate, self.seconds = rate or audio.rate, seconds
         self._measured: list[tuple[int, int, int]] = []  # shared with its copies at other rates
@@ -99,14 +101,20 @@ class SampleHash:
             return
         self._floats = self._floats or xxh3_64()
         self._floats.update(values := as_floats(block) + np.float32(0))  # which makes -0 into 0
-        if self._whole:
-            whole = (values.clip(-1, 32767 / 32768) * 32768).astype(np.int16)
-            self._whole.update(whole)
-            if not np.array_equal(as_floats(whole), values):
-                self._whole = None
+        # A few settle it for what a lossy codec gives.
+        may_fit = self._whole and _as_shorts(values[:: len(values) // 64 + 1]) is not None
+        if may_fit and (shorts := _as_shorts(values)) is not None:
+            self._whole.update(shorts)
+        else:
+            self._whole = None
 
     def result(self) -> int:
         return (self._whole or self._floats).intdigest()
+
+
+def _as_shorts(values: np.ndarray) -> np.ndarray | None:
+    shorts = (values.clip(-1, 32767 / 32768) * 32768).astype(np.int16)
+    return shorts if np.array_equal(as_floats(shorts), values) else None
 
 
 def _mixed(block: np.ndarray, channels: int) -> np.ndarray:

@@ -25,18 +25,19 @@ class _Forward(soundfile.SoundFile):
 class SndfileAudio:
     def __init__(self, content: Any) -> None:
         self._content = content
-        with self._open() as file:
-            self.rate, self.channels = file.samplerate, file.channels
-            self.length = file.frames if file.frames < _UNKNOWN_LENGTH else 0
-            self._log = file.extra_info
+        self._unread = [file := self._open()]  # opening a Vorbis file costs a tenth of reading it
+        self.rate, self.channels = file.samplerate, file.channels
+        self.length = file.frames if file.frames < _UNKNOWN_LENGTH else 0
+        self._log = file.extra_info
 
     def blocks(self, count: int) -> Iterator[np.ndarray]:
         found, sizes = 0, _SIZES.findall(self._log)
         if "truncated" in self._log or any(int(has) < int(said) < _STREAMED for said, has in sizes):
             raise BadFile("cut short (the file is smaller than its header says)")
-        with self._open() as file:
+        with self._unread.pop() if self._unread else self._open() as file:
+            dtype = "int16" if file.subtype == "PCM_16" else "float32"
             try:
-                while len(block := file.read(min(count, self.length or count), "float32")):
+                while len(block := file.read(min(count, self.length or count), dtype)):
                     found += len(block)
                     yield block.reshape(-1)
             except soundfile.SoundFileError as error:

@@ -1,4 +1,4 @@
-"""One image in grey, in RGB or at another size.
+"""One image in grey or in RGB.
 
 An image is Pillow's, in mode L or RGB, or else float64 (height, width) or (height, width, 3).
 """
@@ -40,15 +40,7 @@ def coloured(image: Image.Image | np.ndarray) -> np.ndarray | None:
         image = np.frombuffer(image.tobytes(), np.uint8).reshape(image.height, image.width, 3)
     if image.ndim == 3:
         pixels = image.reshape(-1, 3)
-        for some in (pixels[:: len(pixels) // 64 + 1], pixels):  # a few settle most photographs
-            if (some[:, 1:] != some[:, :1]).any():
-                return image
+        few = pixels[:: len(pixels) // 8 + 1].tolist()  # which settle most photographs
+        if any(len(set(pixel)) > 1 for pixel in few) or (pixels[:, 1:] != pixels[:, :1]).any():
+            return image
     return None
-
-
-def resized(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """At this width and height, by Pillow's default, bicubic filter."""
-    if image.dtype != np.uint8 and image.ndim == 3:  # Pillow's floats have one channel
-        return np.dstack([resized(channel, size) for channel in np.moveaxis(image, 2, 0)])
-    picture = Image.fromarray(image if image.dtype == np.uint8 else image.astype(np.float32))
-    return np.asarray(picture.resize((size[0], size[1]))).astype(image.dtype)

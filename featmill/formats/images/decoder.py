@@ -59,7 +59,7 @@ class ImageDecoder(Decoder, ImageOptions):
     name = "hashes of images"
     has_parts = True
     libraries = ("numpy", "pillow", "pyarrow", "scipy", "h5py")
-    batch_bytes = 1 << 20
+    batch_bytes = 4 << 20
     threads_from_bytes = 24_000
 
     side: int = 0  # of the square that each image must be, unless it is resized

@@ -64,9 +64,9 @@ def read_images(
         raise BadFile(f"it has {count:,} images, but its label file has {labels:,} labels")
     hashes = [xxh3_64_intdigest(original, width) for original in originals]
     if resize:
-        from featmill.formats.images.colours import resized
+        from featmill.formats.images.resizing import resized
 
-        images = np.stack([resized(image, resize) for image in images])
+        images = resized(images, *resize)
         if is_picture and images.dtype != np.uint8 and not traits & OUT_OF_RANGE:
             images = images.clip(0, 255)  # the filter's overshoot, as it is with 8 bits
     elif side and not height == width == side:
