@@ -43,9 +43,9 @@ class Rows:
 
         files = np.repeat(np.arange(len(catalog)), counts)
         parts = np.arange(len(files)) - np.repeat(np.cumsum(counts) - counts, counts)
-        colons = take(from_list([":"]), np.zeros_like(files))
+        names = catalog.ids[0] if len(catalog) == 1 else take(catalog.ids, files)
         numbers = from_numpy(parts).cast(pa.string())
-        ids = pc.binary_join_element_wise(take(catalog.ids, files), numbers, colons)
+        ids = pc.binary_join_element_wise(names, numbers, from_list([":"])[0])
         inherited = {name: take(column, files) for name, column in catalog.fields.items()}
         fields = facts.pop("fields", {}) | inherited
         facts.setdefault("keys", facts["content"].copy)
@@ -69,13 +69,13 @@ class Rows:
         """The rows at these ascending positions."""
         if len(rows) == len(self):
             return self
-        keys = self.keys
+        keys, kept = self.keys, from_numpy(np.bincount(rows, minlength=len(self)) > 0)
         return replace(
             self,
             files=self.files[rows],
             parts=self.parts[rows],
-            ids=take(self.ids, rows),
-            fields={name: take(column, rows) for name, column in self.fields.items()},
+            ids=self.ids.filter(kept),  # which copies whole runs, unlike `take`
+            fields={name: column.filter(kept) for name, column in self.fields.items()},
             content=self.content[rows],
             keys=lambda: keys()[rows],
             columns={name: take(column, rows) for name, column in self.columns.items()},

@@ -20,7 +20,7 @@ def resized(images: np.ndarray, width: int, height: int) -> np.ndarray:
         raise BadFile(f"too long to resize: the limit is {limits.RESIZED_SIDE:,} pixels a side")
     out = images.reshape(*images.shape[:3], -1)
     if _height_first(images.shape[1], images.shape[2], height, width):
-        out = _resampled(_resampled(out.swapaxes(1, 2), height), width).swapaxes(1, 2)
+        out = _resampled(_resampled(_turned(out), height), width).swapaxes(1, 2)
     else:
         out = _resampled(_resampled(out, width), height)
     return np.ascontiguousarray(out, images.dtype).reshape(-1, height, width, *images.shape[3:])
@@ -31,6 +31,12 @@ def _height_first(height: int, width: int, new_height: int, new_width: int) -> b
     if _PILLOW >= (13, 0):
         return height - new_height > max(2 * (width - new_width), 0)
     return _PILLOW >= (12, 2) and height > max(100 * width, new_height)
+
+
+def _turned(images: np.ndarray) -> np.ndarray:
+    """With rows and columns swapped. NumPy moves whole pixels faster than their channels."""
+    pixels = np.ascontiguousarray(images).view(f"V{images[0, 0, 0].nbytes}")
+    return pixels.swapaxes(1, 2).copy().view(images.dtype)
 
 
 def _resampled(images: np.ndarray, new_width: int) -> np.ndarray:
