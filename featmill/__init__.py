@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 spare_address_space()  # before anything imports Arrow
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BadFile",
     "FeatmillError",

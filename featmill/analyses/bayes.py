@@ -9,7 +9,7 @@ from featmill.algorithms import GaussianNB
 from featmill.analyses.options import Nb, divided
 from featmill.analyses.plots import classifier_plots
 from featmill.analyses.reports.listing import Listing, NamedColumns
-from featmill.analyses.reports.report import Report
+from featmill.analyses.reports.report import Report, Verbatim
 from featmill.analyses.scores import Classification, confusion_listing
 from featmill.analyses.subject import Subject, TableOrName, opened
 from featmill.keywords import NbKeywords, PathLike, public
@@ -106,24 +106,23 @@ def _add_answer(
     report: Report, subject: Subject, model: GaussianNB, accuracies: np.ndarray, student: int | None
 ) -> list[float] | None:
     """The ten numbers that exercises ask for, if there are two classes and two features."""
-    lines = [] if student is None else [f"Student ID: {student}"]
+    if student is not None:
+        report.show(f"Student ID: {student}")
     answer = None
     if model.theta_.shape == (2, 2) and len(subject.classes) == 2:
         answer = [*np.stack([model.theta_, model.var_], axis=-1).ravel(), *accuracies]
         (first, second), (one, other) = subject.classes, subject.features
-        lines += [
+        report.show(
             f"Answer: class {first}'s mean and variance of {one}, then of {other}; the same for "
-            f"class {second}; accuracy on class {first}; accuracy on class {second}.",
-            f"[{', '.join(map(_six_places, answer))}]",
-        ]
+            f"class {second}; accuracy on class {first}; accuracy on class {second}."
+        )
+        report.show(Verbatim(f"[{', '.join(map(_six_places, answer))}]"))
     elif len(subject.classes) > 2 and "digits" in subject.table.recipe:
         two = "" if len(subject.features) == 2 else " --brightness"
         report.note(
             f"This table has {len(subject.classes)} digits. For the answer vector of two classes, "
             f"build it with --digits 0,1{two}."
         )
-    if lines:
-        report.show("\n".join(lines))
     return answer
 
 

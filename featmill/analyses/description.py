@@ -10,7 +10,7 @@ import numpy as np
 from featmill.analyses.overview import Overview
 from featmill.analyses.plots import description_plots, scatter
 from featmill.analyses.reports.listing import Listing, NamedColumns
-from featmill.analyses.reports.report import Command, Report
+from featmill.analyses.reports.report import Report, Verbatim
 from featmill.analyses.subject import TableOrName, names_of
 from featmill.api import find_one
 from featmill.keywords import PathLike, TableKeywords, public
@@ -87,7 +87,7 @@ def describe(
     report.show(
         "To rebuild it" + (", with the raw data as `SOURCE`:" if " SOURCE" in command else ":")
     )
-    report.show(Command(command))
+    report.show(Verbatim(command))
 
     if table.task == "regression":
         report.add_plot("labels", description_plots.labels, subject)

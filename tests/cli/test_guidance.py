@@ -1,5 +1,6 @@
 """Suggestions, help, completion, and results and advice that fit where they are read."""
 
+import json
 import re
 
 import pytest
@@ -87,7 +88,7 @@ def test_results_fit_the_terminal_and_lose_no_number(monkeypatch, words):
     monkeypatch.setenv("COLUMNS", "50")
     fitted = invoke(*words.split(), "blobs").stdout
     assert max(map(len, whole.splitlines())) > 50
-    assert max(len(line) for line in fitted.splitlines() if not line.startswith("[")) <= 50
+    assert max(map(len, fitted.splitlines())) <= 50
     assert set(re.findall(r"[\d.]+", whole)) <= set(re.findall(r"[\d.]+", fitted))
 
 
@@ -130,3 +131,9 @@ def test_each_caller_is_advised_in_its_own_words_and_gets_the_same_table(capsys)
     assert "--" not in repr(featmill.knn(table, k=1)) + capsys.readouterr().err
     invoke("build", "audio-mnist", "corpus", "--skip-bad", "--cache-dir", "c", "-o", "t.parquet")
     assert featmill.load("t.parquet").path.read_bytes() == table.path.read_bytes()
+
+
+def test_answer_vector_stays_on_one_line_for_copying(monkeypatch):
+    invoke("build", "blobs", "--centers", "2")
+    monkeypatch.setenv("COLUMNS", "50")
+    assert len(json.loads(invoke("nb", "blobs").stdout.splitlines()[-1])) == 10

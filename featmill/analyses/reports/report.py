@@ -32,7 +32,7 @@ T = TypeVar("T")
 Given = TypeVarTuple("Given")
 
 
-class Command(str):
+class Verbatim(str):
     """A paragraph that is copied, and so is neither wrapped nor reworded."""
 
 
@@ -171,7 +171,7 @@ class Report:
             *(f"<p>{escape(as_typed(line))}</p>" for line in lead),
         ]
         for block in self._blocks:
-            if isinstance(block, Command):
+            if isinstance(block, Verbatim):
                 parts.append(f'<pre style="white-space:pre-wrap">{escape(block)}</pre>')
             elif isinstance(block, str):
                 parts.append(f'<p style="white-space:pre-wrap">{escape(as_typed(block))}</p>')
@@ -196,7 +196,7 @@ class Report:
     def __repr__(self) -> str:
         width, parts = _terminal_width(), []
         for block in self._blocks:
-            if isinstance(block, Command):
+            if isinstance(block, Verbatim):
                 parts.append(printable(block))
             elif isinstance(block, str):
                 parts.append(wrapped(printable(as_typed(block)), width))
