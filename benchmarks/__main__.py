@@ -7,7 +7,17 @@ import tempfile
 from pathlib import Path
 
 import featmill
-from benchmarks import algorithms, analyses, breadth, corpora, embeddings, frames, headline, memory
+from benchmarks import (
+    algorithms,
+    analyses,
+    breadth,
+    corpora,
+    embeddings,
+    frames,
+    headline,
+    memory,
+    ten_times,
+)
 from featmill.kernels.machine import processor
 from featmill.parallel import cores
 
@@ -59,7 +69,7 @@ def main() -> None:
             "embeddings": lambda: embeddings.main(work, given.recordings, given.pictures),
             "algorithms": algorithms.main,
             "analyses": analyses.main,
-            "ten-times": lambda: headline.ten_times(work),
+            "ten-times": lambda: ten_times.main(work),
             "memory": lambda: memory.main(work),
         }
         for part in given.parts or PARTS:

@@ -1,9 +1,8 @@
-"""30,000 recordings to 40 MFCCs, whole process against whole process; and ten times as many."""
+"""30,000 recordings to 40 MFCCs, whole process against whole process."""
 
 import os
 import shutil
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -110,33 +109,3 @@ def _one_file_changed(bench: Bench) -> float:
         return race({"ours": bench.ours()}, 4, edit)["ours"]
     finally:
         added.unlink()
-
-
-def ten_times(work: Path) -> None:
-    """The clips are 0.2 s long, so that the system's file cache holds both corpora."""
-    small, large = (
-        Bench(
-            work / f"scale-{n}", inputs.once(work / f"{n}-brief", inputs.recordings, n, seconds=0.2)
-        )
-        for n in (30_000, 300_000)
-    )
-    heading("Ten times the recordings, against 11 times the time")
-    first = [race({"ours": bench.ours()}, 3, bench.reset)["ours"] for bench in (small, large)]
-    again = race({"small": small.ours(), "large": large.ours()}, 4)
-    report("first build of 300,000", first[1], {"11 x 30,000": 11 * first[0]})
-    report("unchanged", again["large"], {"11 x 30,000": 11 * again["small"]})
-
-    few = Bench(work / "few", inputs.once(work / "60-wav", inputs.recordings, 60))
-    before = set(large.cache.rglob("*.*"))
-
-    def as_it_was() -> None:
-        few.empty()
-        for path in set(large.cache.rglob("*.*")) - before:
-            path.unlink()
-        time.sleep(0.1)
-
-    beside = race(
-        {"ours": few.ours("--cache-dir", large.cache), "empty cache": few.ours()}, 6, as_it_was
-    )
-    report("60 files beside 300,000 cached", beside.pop("ours"), beside, 0.9)
-    print(f"\nPeak memory for 300,000: {large.peak_megabytes():.0f} MB.")
