@@ -62,7 +62,7 @@ class _DatasetCommand(Command):
             own = [
                 each
                 for each in self.get_params(ctx)
-                if sections.get(str(each.name), _OTHERS) == title
+                if isinstance(each, click.Option) and sections.get(str(each.name), _OTHERS) == title
             ]
             if records := [record for each in own if (record := each.get_help_record(ctx))]:
                 with formatter.section(title):

@@ -64,7 +64,8 @@ def test_killed_build_is_resumed(how):
     process = subprocess.Popen(
         [*COMMAND, *words, "--jobs", "2"], stderr=subprocess.PIPE, text=True, start_new_session=True
     )
-    while not list(Path("cache").rglob("*.shard")) and process.poll() is None:
+    # A file counts as reused once both the featurizer and the decoder have saved its blocks.
+    while len({s.parent for s in Path("cache").rglob("*.shard")}) < 2 and process.poll() is None:
         time.sleep(0.02)
     if how == "kill":
         process.kill()  # its workers must end by themselves, or the pipe stays open

@@ -49,6 +49,7 @@ def test_help_groups_the_options():
         "Running and output": "--json",
     }.items():
         assert f"  {option} " in sections[title]
+        assert all(line.startswith(("  -", "   ")) for line in sections[title].splitlines())
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def cosines(size: int) -> np.ndarray:
 def _kept(library: str, maker: str, *settings: int) -> np.ndarray:
     def make() -> bytes:
         if library == "librosa":
-            say("Taking filters from librosa. This takes a moment, once for these settings.")
+            say(f"Taking {maker[1:]} filters from librosa, once for these settings.")
         try:
             return apart.call(__name__, maker, *settings)
         except apart.Failed as error:
