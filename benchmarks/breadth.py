@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import logging
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -118,7 +117,6 @@ def cases() -> Iterator[Case]:
 
 
 def main(work: Path, only: str = "") -> None:
-    logging.disable(logging.WARNING)  # python_speech_features warns on every truncated frame
     heading("First builds")
     for case in cases():
         for size in case.sizes if only in case.title else ():

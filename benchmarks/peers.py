@@ -29,10 +29,13 @@ def _recordings(source: str) -> list[str]:
 
 
 def textbook_row(path: Any, fft_size: int = 2048, pool: str = "mean", deltas: bool = False) -> Any:
+    import logging
+
     import librosa
     import numpy as np
     from python_speech_features import delta, mfcc
 
+    logging.disable(logging.WARNING)  # python_speech_features warns on every truncated frame
     signal, rate = librosa.load(path, sr=48_000)
     frames = mfcc(signal, rate, numcep=40, nfilt=40, nfft=fft_size)
     frames = np.hstack([frames, delta(frames, 2)]) if deltas else frames
