@@ -12,9 +12,7 @@ test: $(VENV)/with-test
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4
 
 # The tests that need torch. They download five models, 1 GB in all, once.
-TORCH ?= torch==2.13.0
-test-embed: $(VENV)/with-test
-	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[embed]"
+test-embed: $(VENV)/with-test $(VENV)/with-embed
 	$(BIN)/python -m pytest --numprocesses=2 tests/featurizers/pretrained tests/usercode/test_cases.py \
 		tests/test_docs.py::test_network_of_the_recipes_learns \
 		"tests/test_docs.py::test_examples_run[embeddings.md]"
@@ -24,10 +22,11 @@ test-usercode: | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --no-compile --editable . hypothesis ipython pytest
 	$(BIN)/python -m pytest --quiet tests/usercode
 
-# With the oldest version of each library that pyproject.toml allows.
+# With the oldest Python, and version of each library, that pyproject.toml allows.
+OLDEST ?= 3.13
 LOWEST ?= build/lowest
 test-lowest: $(VENV)/with-tools
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv venv --quiet --clear --python $(OLDEST) $(LOWEST)
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST) \
 		--resolution lowest-direct --editable ".[test]"
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels \
@@ -51,9 +50,9 @@ stress: $(VENV)/with-test
 
 # Debian's Python has venv but not the module that puts pip in it; an outer pip can stand in.
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
-		"featmill needs Python 3.11 or later, and $(PYTHON) is %d.%d. Name a newer one, as in: " \
-		"make demo PYTHON=python3.12" % sys.version_info[:2])'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 13) else \
+		"featmill needs Python 3.13 or later, and $(PYTHON) is %d.%d. Name a newer one, as in: " \
+		"make demo PYTHON=python3.14" % sys.version_info[:2])'
 	$(PYTHON) -m venv $(VENV) || ($(PYTHON) -m venv --without-pip $(VENV) \
 		&& $(PYTHON) -m pip --python $(BIN)/python install --quiet pip)
 

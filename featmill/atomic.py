@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
 from xxhash import xxh3_128_digest
 
@@ -18,7 +18,6 @@ _ATTEMPTS = 5
 _SYNC_SECONDS = 0.1
 _PAUSES = [0.002 * 2**n for n in range(10)]  # two seconds in all
 
-Result = TypeVar("Result")
 Fill = Callable[[IO[bytes]], object]
 
 
@@ -80,7 +79,7 @@ def _move(origin: Path, target: Path) -> None:
             aside.unlink()
 
 
-def _patiently(function: Callable[..., Result], *arguments: object) -> Result:
+def _patiently[Result](function: Callable[..., Result], *arguments: object) -> Result:
     """On Windows a virus scanner, an indexer or another build may hold a file for a moment."""
     for pause in _PAUSES:
         try:

@@ -8,7 +8,7 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast, get_args
 
 from featmill.errors import raising_as_typed
 from featmill.messages import quietly
@@ -24,7 +24,6 @@ Numbers = str | Sequence[float]
 Function = Callable[..., Any] | str
 Pool = Literal["mean", "mean-std", "segments", "weighted", "none"]
 Scale = Literal["none", "minmax", "standard"]
-Public = TypeVar("Public", bound=Callable[..., Any])
 
 
 class QuietKeywords(TypedDict, total=False):
@@ -156,7 +155,7 @@ class CompressKeywords(QuietKeywords, total=False):
     seed: int | None
 
 
-def public(function: Public) -> Public:
+def public[Public: Callable[..., Any]](function: Public) -> Public:
     """Honour `quiet`, and show each of the `**options: Unpack[...]` to `help` and to notebooks."""
 
     @functools.wraps(function)

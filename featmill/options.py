@@ -12,14 +12,13 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import Field, field, fields
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any
 from unicodedata import normalize
 
 from featmill.errors import UsageError
 from featmill.messages import listed, suggestion
 
-T = TypeVar("T")
-Parser = Callable[[Any], T]
+type Parser[T] = Callable[[Any], T]
 
 
 def option(
@@ -56,7 +55,7 @@ def values_of(settings: Any) -> dict[str, Any]:
     return {name: getattr(settings, name) for name in options_of(settings)}
 
 
-def configured(settings: type[T], given: Mapping[str, Any], base: Any = None) -> T:
+def configured[T](settings: type[T], given: Mapping[str, Any], base: Any = None) -> T:
     """The dataclass from those of `given` that are its options. The rest are as in `base`."""
     values = {
         name: parsed(name, declared.metadata["parse"], given[name])
@@ -100,7 +99,7 @@ def departures(settings: Any, defaults: Mapping[str, Any]) -> dict[str, Any]:
     return needed
 
 
-def parsed(name: str, parse: Parser[T], value: Any) -> T:
+def parsed[T](name: str, parse: Parser[T], value: Any) -> T:
     try:
         return parse(value)
     except ValueError as error:
@@ -188,7 +187,7 @@ def choice(*names: str) -> Parser[str]:
     return parse
 
 
-def several(parse_one: Parser[T], *, distinct: bool = True) -> Parser[tuple[T, ...]]:
+def several[T](parse_one: Parser[T], *, distinct: bool = True) -> Parser[tuple[T, ...]]:
     """`a,b,c`, a sequence, or one value."""
 
     def parse(value: Any) -> tuple[T, ...]:

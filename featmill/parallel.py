@@ -14,15 +14,13 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from featmill.errors import FeatmillError
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 _WAITING_PER_JOB = 3
 _THREAD_NAME = "featmill"
@@ -56,7 +54,7 @@ def can_start_processes(jobs: int | None) -> bool:
     return (jobs or cores()) > 1 and not current_process().daemon
 
 
-def as_finished(
+def as_finished[Task, Result](
     function: Callable[[Task], Result],
     tasks: Sequence[Task],
     jobs: int | None = None,
@@ -81,7 +79,7 @@ def spare_jobs() -> int | None:
     return _spare_jobs.get()
 
 
-def in_order(
+def in_order[Task, Result](
     function: Callable[[Task], Result], tasks: Iterable[Task], jobs: int | None = None
 ) -> Iterator[Result]:
     """`function` of each task, on threads, in the order of the tasks, of which few are held."""
@@ -110,7 +108,7 @@ def in_parts(function: Callable[[slice], None], count: int, size: int, *, thread
             helper.result()
 
 
-def _on_threads(
+def _on_threads[Task, Result](
     function: Callable[[Task], Result], tasks: Iterable[Task], jobs: int, ordered: bool
 ) -> Iterator[Result]:
     # One of the pool's own threads must not wait for tasks that are queued behind its own.
@@ -138,7 +136,9 @@ def _on_threads(
         wait([future for future in pending if not future.cancel()])
 
 
-def _submitted(function: Callable[[Task], Result], task: Task, jobs: int) -> Future[Result]:
+def _submitted[Task, Result](
+    function: Callable[[Task], Result], task: Task, jobs: int
+) -> Future[Result]:
     with suppress(RuntimeError):
         return _pool(jobs).submit(copy_context().run, function, task)
     from concurrent.futures import Future
@@ -160,7 +160,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def _in_processes(
+def _in_processes[Task, Result](
     function: Callable[[Task], Result], tasks: Sequence[Task], jobs: int
 ) -> Iterator[Result]:
     """The processes are this call's alone.

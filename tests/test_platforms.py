@@ -209,5 +209,5 @@ def test_make_refuses_an_old_python_before_it_makes_anything(tmp_path):
     command = ["make", "-C", ROOT, "demo", f"VENV={tmp_path}/venv", f"PYTHON={sys.executable}"]
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "old"), "MAKEFLAGS": ""}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert "needs Python 3.11 or later" in done.stderr
+    assert "needs Python 3.13 or later" in done.stderr
     assert not Path("venv").exists()

@@ -23,6 +23,6 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - run: python -m pip install --editable ".[test]"
       - run: python -m pytest --numprocesses=auto -m "${{ matrix.tests }}"

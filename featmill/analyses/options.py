@@ -4,7 +4,7 @@ import numbers
 import re
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from featmill.errors import UsageError
 from featmill.keywords import TableKeywords
@@ -23,7 +23,6 @@ from featmill.options import (
     whole,
 )
 
-T = TypeVar("T")
 Metric = str | Callable[[Any, Any], float]
 
 METRICS = ("euclidean", "manhattan")
@@ -186,7 +185,7 @@ class Compress:
     seed: int = option(0, _SEED, "N", "Seed of the starting colours. Default: 0.")
 
 
-def checked(settings: type[T], given: Mapping[str, Any], others: Container[str] = ()) -> T:
+def checked[T](settings: type[T], given: Mapping[str, Any], others: Container[str] = ()) -> T:
     """`given` as an instance of the dataclass. Any keyword but its and `others` is refused."""
     known = options_of(settings)
     if "no_standardize" in given and "standardize" in known:  # as the flag spells it
@@ -198,7 +197,7 @@ def checked(settings: type[T], given: Mapping[str, Any], others: Container[str] 
     return configured(settings, given)
 
 
-def divided(settings: type[T], given: Mapping[str, Any]) -> tuple[T, dict[str, Any]]:
+def divided[T](settings: type[T], given: Mapping[str, Any]) -> tuple[T, dict[str, Any]]:
     """An analysis's own options, and those of `build` that choose its table. Its own come first."""
     of_build = TableKeywords.__annotations__.keys() - options_of(settings).keys()
     choosing = {name: value for name, value in given.items() if name in of_build}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from featmill.codebase import code_digest
 from featmill.errors import BadFile
@@ -34,7 +34,7 @@ class StaysHere(Exception):
         self.title, self.reason = title, reason
 
 
-Result: TypeAlias = "np.ndarray | list[np.ndarray] | Uncached | BadFile"
+type Result = np.ndarray | list[np.ndarray] | Uncached | BadFile
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,12 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from featmill.messages import printable, quietly
 from featmill.options import flag, options_of
-
-Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 force_option = click.option(
     "--force", is_flag=True, help="Replace files that featmill did not write, or that have changed."
@@ -22,7 +20,7 @@ cache_option = click.option(
 )
 
 
-def printing_options(command: Decorated) -> Decorated:
+def printing_options[Decorated: Callable[..., Any]](command: Decorated) -> Decorated:
     """A decorator that adds --json and --quiet."""
 
     def hush(context: click.Context, parameter: click.Parameter, quiet: bool) -> None:
@@ -86,7 +84,7 @@ class TableCommand(Command):
         return super().parse_args(ctx, args)
 
 
-def declared(*settings: type) -> Callable[[Decorated], Decorated]:
+def declared[Decorated: Callable[..., Any]](*settings: type) -> Callable[[Decorated], Decorated]:
     """A decorator that adds the options of these dataclasses. Each passes its text, or None."""
     options: dict[str, Any] = {}
     for each in settings:

@@ -72,7 +72,7 @@ class Workers:
 
     def outcomes(
         self, batch_of: Callable[[np.ndarray], Batch], files: np.ndarray, pace: Pace
-    ) -> Generator[tuple[Outcome, bool], None, None]:
+    ) -> Generator[tuple[Outcome, bool]]:
         """In any order, with a progress bar. Each comes with whether another process made it."""
         running: Any
         if self.remote and not pace.starts_here:

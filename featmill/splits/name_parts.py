@@ -76,7 +76,7 @@ def _parts(stems: list[str]) -> Iterator[Part]:
 def _part(pattern: str, values: list[str], is_last: bool) -> Part:
     lettered = sum(bool(re.search(r"[^\W\d]", value)) for value in set(values))
     numbers = np.unique(values, return_inverse=True)[1]
-    return Part(pattern, values, numbers, is_last, 2 * lettered > numbers.max() + 1)
+    return Part(pattern, values, numbers, is_last, 2 * lettered > len(set(values)))
 
 
 def _pairs(part: Part, classes: np.ndarray) -> int:

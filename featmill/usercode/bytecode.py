@@ -8,8 +8,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 _GLOBAL = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
-_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
-_FILLER = ("EXTENDED_ARG", "PRECALL", "PUSH_NULL", "NOP")
+_FILLER = ("EXTENDED_ARG", "PUSH_NULL", "NOP")
 
 
 class Import(NamedTuple):
@@ -69,7 +68,7 @@ def _mentions(code: CodeType) -> Mentions:
                 found.texts += [value for value in values if isinstance(value, str)]
             elif part is code and step.opname == "STORE_NAME":
                 found.stored.add(step.argval)
-            if step.opname in _ATTRIBUTE:
+            if step.opname == "LOAD_ATTR":
                 found.uses.add(Use(before or "?", step.argval, bare))
             elif step.opname in _GLOBAL or step.opname.startswith(("LOAD_FAST", "LOAD_DEREF")):
                 found.uses.add(Use("", _last(step), bare))
@@ -88,7 +87,7 @@ mentions: Callable[[CodeType], Mentions] = lru_cache(maxsize=4096)(_mentions)
 
 
 def _makes_set(step: dis.Instruction, following: list[dis.Instruction]) -> bool:
-    if step.opname in _ATTRIBUTE and step.argval == "keys":  # as in a.keys() & b.keys()
+    if step.opname == "LOAD_ATTR" and step.argval == "keys":  # as in a.keys() & b.keys()
         return any(each.opname == "BINARY_OP" and each.argrepr in "&|^-" for each in following)
     named = step.opname in _GLOBAL and step.argval in ("set", "frozenset")
     literal = step.opname == "BUILD_SET" or isinstance(step.argval, frozenset)
@@ -100,7 +99,7 @@ def _first(step: dis.Instruction) -> str:
 
 
 def _last(step: dis.Instruction) -> str:
-    """The name that an instruction loads. Since Python 3.13, one can handle two variables."""
+    """The name that an instruction loads. One can handle two variables."""
     if "LOAD" not in step.opname or "CONST" in step.opname:
         return ""
     return str(step.argval[-1] if isinstance(step.argval, tuple) and step.argval else step.argval)

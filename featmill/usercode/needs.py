@@ -5,7 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable
 from types import FunctionType
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from featmill import limits
 from featmill.errors import UsageError
@@ -14,7 +14,6 @@ from featmill.usercode.edits import note_sources
 
 NEEDS = "_featmill_needs"  # the attribute in which a function carries the decorator's keywords
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _PARSERS = {
@@ -25,7 +24,7 @@ _PARSERS = {
 
 
 @overload
-def featurizer(
+def featurizer[Function: Callable[..., Any]](
     function: Function,
     /,
     *,
@@ -35,7 +34,7 @@ def featurizer(
     color: bool = False,
 ) -> Function: ...
 @overload
-def featurizer(
+def featurizer[Function: Callable[..., Any]](
     *,
     depends: Paths = (),
     sample_rate: int | None = None,

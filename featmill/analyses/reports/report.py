@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, TypeVarTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,15 +28,12 @@ if TYPE_CHECKING:
     from featmill.analyses.subject import Subject
     from featmill.keywords import PathLike
 
-T = TypeVar("T")
-Given = TypeVarTuple("Given")
-
 
 class Verbatim(str):
     """A paragraph that is copied, and so is neither wrapped nor reworded."""
 
 
-class Lazy(Mapping[str, T], Generic[T]):
+class Lazy[T](Mapping[str, T]):
     """A mapping whose values are made on first use, and kept."""
 
     def __init__(self) -> None:
@@ -113,7 +110,9 @@ class Report:
         if shown:
             self.show(make)
 
-    def add_plot(self, name: str, draw: Callable[[*Given], Plot], *arguments: *Given) -> None:
+    def add_plot[*Given](
+        self, name: str, draw: Callable[[*Given], Plot], *arguments: *Given
+    ) -> None:
         """Add a figure, and its PNG file."""
 
         def make() -> Plot:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import groupby, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +18,6 @@ from featmill.messages import listed
 from featmill.parallel import in_order, spare_jobs
 
 Given = Mapping[str, np.ndarray]  # a model's inputs for one item, each with a first axis of 1
-Made = TypeVar("Made")
 
 GPU_BATCH = 32
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|ALLOC_FAILED")
@@ -85,7 +84,7 @@ class Network:
                     self._make_room(error, len(some))
         return [found[place] for place in range(len(items))]
 
-    def in_batches(
+    def in_batches[Made](
         self,
         function: Callable[[Sequence[np.ndarray]], list[Made]],
         items: Iterator[tuple[int, np.ndarray]],
