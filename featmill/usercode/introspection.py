@@ -8,7 +8,9 @@ import os
 import random
 import sys
 import threading
+import types
 import weakref
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib.machinery import EXTENSION_SUFFIXES
 from types import (
@@ -20,7 +22,7 @@ from types import (
     MethodType,
     ModuleType,
 )
-from typing import Any
+from typing import Any, TypeAliasType
 
 import numpy as np
 from xxhash import xxh3_128_hexdigest
@@ -28,6 +30,7 @@ from xxhash import xxh3_128_hexdigest
 from featmill.usercode.installed import installed_name, is_own
 
 MEMO = type(functools.cache(len))
+_LAZY_IMPORT = getattr(types, "LazyImportType", None)  # from Python 3.15
 _HEAP_TYPE = 1 << 9
 _EMPTY_CLASS = type("Empty", (), {})
 _DISPATCHER: Any = functools.singledispatch(len)
@@ -79,6 +82,21 @@ def attributes(holder: Any) -> dict[str, Any]:
         if name not in _BOOKKEEPING
         and not isinstance(value, GetSetDescriptorType | MemberDescriptorType)
     }
+
+
+def variables(scope: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Those of these globals that exist. A lazy import is made now, as its first use would."""
+    names = [name for name in names if name in scope]
+    for name in names:
+        if type(scope[name]) is _LAZY_IMPORT:
+            scope[name] = scope[name].resolve()
+    return {name: scope[name] for name in names}
+
+
+def lazy_submodules(package: ModuleType) -> set[str]:
+    """`lazy import a.b` leaves no trace of b among the variables of a."""
+    prefix, waiting = f"{package.__name__}.", list(getattr(sys, "lazy_modules", ()))
+    return {name[len(prefix) :].partition(".")[0] for name in waiting if name.startswith(prefix)}
 
 
 def of_instance(value: Any) -> dict[str, Any]:
@@ -137,6 +155,8 @@ def stand_in(value: Any) -> Any:
         return value.fget, value.fset, value.fdel
     if kind in (MappingProxyType, weakref.WeakKeyDictionary, weakref.WeakValueDictionary):
         return dict(value)
+    if kind is TypeAliasType:
+        return value.__name__, value.__value__
     if kind is weakref.ref:
         return (value(),)
     if isinstance(value, threading.local):

@@ -55,8 +55,11 @@ class Reach:
 
     def attributes(self, module: ModuleType) -> dict[str, Any]:
         """What the code can get from one of the own modules."""
-        held, unnamed = introspection.attributes(module), self.names & hazards.REFLECTION
-        return {name: value for name, value in held.items() if unnamed or name in self.names}
+        unnamed, waiting = self.names & hazards.REFLECTION, introspection.lazy_submodules(module)
+        for name in sorted(waiting if unnamed else waiting & self.names):
+            getattr(module, name, None)
+        names = [name for name in introspection.attributes(module) if unnamed or name in self.names]
+        return introspection.variables(vars(module), names)
 
     def anchored(self, text: str) -> str:
         for number, anchor in enumerate(self._anchors):
@@ -223,7 +226,7 @@ class Reach:
             # pandas looks up the @NAME in a query.
             quoted = r"\w+" if found.globals & hazards.WHOLE_SCOPE else r"(?<=@)\w+"
             wanted = {*found.globals, *re.findall(quoted, " ".join(found.texts))}
-            used = {name: scope[name] for name in wanted - {"__builtins__"} if name in scope}
+            used = introspection.variables(scope, sorted(wanted - {"__builtins__"}))
             for use in sorted(found.uses):
                 self._check(hazards.spelt_out(use, used | cells, found))
             imports = [

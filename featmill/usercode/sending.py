@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeAliasType
 
 import cloudpickle
 import numpy as np
@@ -124,7 +124,7 @@ _unpickled = functools.lru_cache(maxsize=4)(_Unpickled)
 
 
 class _Pickler(cloudpickle.Pickler):
-    """The user's modules and memos go by value too, since a worker may not have their files."""
+    """The user's modules, memos and aliases go by value too: a worker may not have their files."""
 
     def __init__(self, file: io.BytesIO, reach: Reach) -> None:
         super().__init__(file)
@@ -143,6 +143,9 @@ class _Pickler(cloudpickle.Pickler):
             return ModuleType, (value.__name__,), self._reach.attributes(value) | place
         if type(value) is MEMO and not installed_name(value):
             return _memoised, (value.__wrapped__, value.cache_parameters())
+        if type(value) is TypeAliasType and not installed_name(value):
+            alias = functools.partial(TypeAliasType, type_params=value.__type_params__)
+            return alias, (value.__name__, value.__value__)
         if value is global_generators()[0]:  # as an estimator without a random_state holds it
             return _numpys_generator, ()
         if type(value) is np.vectorize:  # once called, it holds a ufunc that has no name

@@ -12,6 +12,7 @@ class Case(NamedTuple):
     value: str
     change: str = ""
     travels: bool = True  # whether workers can take it over
+    python: tuple[int, int] = (3, 13)  # the first in which it can be written
 
 
 def _class(body, name="C"):
@@ -42,6 +43,22 @@ VALUES = {
     "masked array": Case("W = np.ma.array([N, 9], mask=[0, 1])", "W.sum()", travels=False),
     "record array": Case("W = np.array([(1, N)], np.dtype('u1, f8', True))", "W['f1'][0]"),
     "sparse matrix": Case("from scipy import sparse\nW = sparse.csr_array([[N]])", "W.sum()"),
+    "type alias": Case(
+        "from typing import Literal\ntype T = Literal[N]", "T.__value__.__args__[0]"
+    ),
+    "aliases in annotations": Case(
+        "GAIN = N\nimport dataclasses\nfrom numpy.typing import ArrayLike, NDArray\n"
+        "type T[X] = list[X]\n@dataclasses.dataclass\n"
+        "class C:\n    a: ArrayLike\n    b: NDArray[np.uint8]\n    c: T[int]",
+        "C(GAIN, 0, 0).a",
+    ),
+    "generic function": Case("def g[T: int](v: T) -> T: return v * N", "g(1)"),
+    "generic class": Case("class C[T]:\n    gain = N", "C[int]().gain"),
+    "template string": Case("T = t'{N}'", "T.values[0]", python=(3, 14)),
+    "frozendict": Case("T = frozendict(gain=N)", "T['gain']", python=(3, 15)),
+    "sentinel": Case("S = sentinel('S' * N)", "len(repr(S))", travels=False, python=(3, 15)),
+    "lazy library": Case("lazy import numpy as xp\nG = N", "xp.abs(G)", python=(3, 15)),
+    "lazy name": Case("lazy from math import sqrt\nG = N", "sqrt(G)", python=(3, 15)),
     "helper": Case("def g(): return N", "g()"),
     "recursion": Case("def g(n): return h(n - 1) if n else N\ndef h(n): return g(n)", "g(3)"),
     "attribute of a function": Case("def g(): return g.gain\ng.gain = N", "g()"),
@@ -250,6 +267,25 @@ MODELS = {
 HELPER = "put('helper.py', 'GAIN = 2\\ndef gain(): return GAIN')\n"
 RELOAD = "put('helper.py', 'GAIN = 30\\ndef gain(): return GAIN')\nreload(sys.modules['helper'])\n"
 FILES = {
+    "lazy module": Case(f"{HELPER}lazy import helper", "helper.gain()", RELOAD, python=(3, 15)),
+    "lazy function": Case(
+        f"{HELPER}lazy from helper import gain",
+        "gain()",
+        f"{RELOAD}lazy from helper import gain",
+        python=(3, 15),
+    ),
+    "lazy submodule": Case(
+        "put('pk/__init__.py', '')\nput('pk/sub.py', 'GAIN = 2')\nlazy import pk.sub",
+        "pk.sub.GAIN",
+        "pk.sub.GAIN = 3",
+        python=(3, 15),
+    ),
+    "lazy in a module": Case(
+        f"{HELPER}put('outer.py', 'lazy import helper')\nimport outer",
+        "outer.helper.gain()",
+        RELOAD,
+        python=(3, 15),
+    ),
     "helper module": Case(HELPER + "import helper", "helper.gain()", RELOAD),
     "name from a helper": Case(HELPER + "from helper import gain", "gain()", RELOAD),
     "setting assigned to a helper": Case(
@@ -333,6 +369,12 @@ UNSEEN = {
     ),
 }
 UNCACHED = {
+    "getenv": Case(
+        "lazy import os as system\npatch.setenv('GAIN', 'N')",
+        "int(system.getenv('GAIN'))",
+        travels=False,
+        python=(3, 15),
+    ),
     "not declared": Case("put('g.txt', 'N')", "np.loadtxt('g.txt')"),
     "reads the environment": Case(
         "patch.setenv('GAIN', 'N')", "int(os.environ['GAIN'])", travels=False

@@ -32,6 +32,8 @@ def put(path, content):
 
 def steps(case, everywhere):
     """The code before the change, with the featurizer, and the change."""
+    if sys.version_info < case.python:
+        pytest.skip("it needs a newer Python")
     if "torch" in case.code:
         pytest.importorskip("torch")
     if "symlink" in case.code:

@@ -33,6 +33,18 @@ def test_file_and_its_helpers_are_loaded_past_an_old_pyc():
     assert values(resolve("own.py:f", "audio")) == [15]
 
 
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="it needs lazy imports")
+@pytest.mark.parametrize("name", ["pack.helper", "pack.inner.helper"])
+def test_module_that_a_lazy_import_has_yet_to_load_is_in_the_fingerprint(name):
+    write("own.py", OWN.replace("helper", name).replace("import", "lazy import"))
+    code = "import featmill.usercode as u; print(u.resolve('own.py:f', 'audio').fingerprint())"
+    found = []
+    for gain in "232":
+        write(f"{name.replace('.', '/')}.py", HELPER.replace("2", gain))
+        found.append(python("-c", code).stdout)
+    assert found[0] == found[2] != found[1]
+
+
 USES = [
     OWN,
     "from helper import gain as g\ndef f(audio, rate): return {'x': g()}",
