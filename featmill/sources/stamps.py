@@ -100,11 +100,11 @@ def _stamp_at(path: str) -> bytes:
 
 def _file_system(path: str, descriptor: int) -> str:
     """The type of the one that holds a file, or "" if that cannot be told."""
-    if _ON_WINDOWS:
-        return windows.file_system(path, descriptor)
-    import psutil
-
     try:
+        if _ON_WINDOWS:
+            return windows.file_system(path, descriptor)
+        import psutil
+
         types = {os.path.join(m.mountpoint, ""): m.fstype for m in psutil.disk_partitions(all=True)}
     except OSError:
         return ""
