@@ -62,6 +62,7 @@ arm() {
         chmod +x "$home/run"
     fi
     libraries "$home/python/lib/python$version/site-packages" aarch64-manylinux_2_31
+    export G_SLICE=always-malloc # or qemu itself may hang in a forked process
     PYTHONHOME=$home/python PYTHONPATH=$clone exec "$home/run" "$@"
 }
 

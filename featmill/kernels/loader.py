@@ -2,7 +2,6 @@
 
 import ctypes
 import struct
-import sys
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -14,7 +13,7 @@ from featmill import apart
 from featmill.codebase import code_digest
 from featmill.errors import FeatmillError
 from featmill.fingerprints import library_versions
-from featmill.kernels.machine import linked, processor
+from featmill.kernels.machine import linked, processor, system
 from featmill.messages import say
 from featmill.precomputed import stored
 
@@ -43,7 +42,7 @@ class Kernel:
         with _loading:
             if signature not in self._loaded:
                 key = [code_digest(self._module, __name__), library_versions(_COMPILERS)]
-                name = [self._module, self._name, signature, sys.platform, processor()]
+                name = [self._module, self._name, signature, system(), processor()]
                 code = stored("kernel", name, key, lambda: self._compile(signature))
                 self._engines.append(engine := linked(code))
                 entry = engine.get_function_address("kernel")

@@ -7,6 +7,13 @@ from functools import cache
 from typing import Any
 
 
+def system() -> str:
+    """The architecture and the operating system, as LLVM names them."""
+    import llvmlite.binding as llvm
+
+    return str(llvm.get_process_triple())
+
+
 @cache
 def processor() -> tuple[str, str]:
     """LLVM's name for this processor and its features, unless numba's variables name another."""
@@ -32,7 +39,7 @@ def target_machine() -> Any:
 
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
+    target = llvm.Target.from_triple(system())
     name, features = processor()
     reloc = "static" if target.name.startswith("x86") else "default"
     return target.create_target_machine(name, features, opt=3, reloc=reloc, jit=True)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from featmill import FeatmillError
+from featmill.kernels import loader
 from featmill.kernels.loader import Kernel
 from tests.making import ROOT, put
 
@@ -70,6 +71,21 @@ def test_kernel_that_cannot_be_made_is_one_message(monkeypatch, tmp_path, body, 
         FeatmillError, match=f"^The kernel run does not compile .* numba .*{cause}.*$"
     ):
         Kernel("faulty", "run")(np.zeros(1))
+
+
+def test_code_for_another_architecture_is_not_loaded(monkeypatch):
+    """Machines may share a home folder, and each architecture has a processor called generic."""
+
+    def slopes():
+        kernel = Kernel("featmill.featurizers.pooling_kernel", "slopes")
+        kernel(np.zeros((5, 1), "f"), np.array([0, 5]), np.zeros((5, 1), "f"))
+
+    slopes()
+    monkeypatch.setattr(Kernel, "_compile", lambda *given: sys.exit("compiled anew"))
+    slopes()
+    monkeypatch.setattr(loader, "system", lambda: "riscv64-unknown-linux-gnu")
+    with pytest.raises(SystemExit, match="compiled anew"):
+        slopes()
 
 
 @pytest.mark.parametrize(
