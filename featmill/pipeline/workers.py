@@ -91,11 +91,12 @@ class Workers:
         self, batch_of: Callable[[np.ndarray], Batch], files: np.ndarray, pace: Pace, worth: float
     ) -> Iterator[tuple[Outcome, bool]]:
         """Start here and time it. Workers take over if the rest is worth starting them."""
-        done, batches, each, ready = 0, 0, 0.0, False
+        done, batches, each, timed, ready = 0, 0, 0.0, 0.0, False
         while done < len(files):
             most, left = max(int(_BATCH_SECONDS / each), 1) if each else 1, files[done:]
-            # The first batch's time includes imports and loading, so it does not count.
-            if ready and batches > 1 and (self.remote or each * len(left) > worth):
+            # A few quick files seem slower than they are, since a batch has costs of its own.
+            repays = timed > worth / 50 and each * len(left) > worth
+            if ready and batches > 1 and (self.remote or repays):
                 groups = list(pace.groups(left, most))
                 if self.remote or (len(groups) > 1 and can_start_processes(self.jobs)):
                     yield from self._elsewhere(list(map(batch_of, groups)))
@@ -105,6 +106,7 @@ class Workers:
             size = min(4 ** min(batches, 4), most)
             outcome = run(batch := batch_of(next(pace.groups(left, size))))
             each = (time.perf_counter() - start) / len(outcome.files) + 1e-9
+            timed += each * len(outcome.files) if batches else 0  # the first imports and loads
             done, batches = done + len(outcome.files), batches + 1
             ready = all(step.can_be_sent for step in batch.steps)
             yield outcome, False
