@@ -55,6 +55,18 @@ def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(INT32, len(order))(order))
 
 
+def _transposing(count: int, step: int, near: int) -> tuple[list[int], list[int]]:
+    """The shuffles of two rows `step` apart, each of which is one instruction.
+
+    Squares off the diagonal are swapped, down to those of `near` lanes, whose rows are zipped.
+    """
+    if step >= near:
+        low = [count + i - step if i & step else i for i in range(count)]
+        return low, [place + step for place in low]
+    low = [i - i % near + i % near // 2 + i % 2 * count for i in range(count)]
+    return low, [place + near // 2 for place in low]
+
+
 def _lanes_of(element: Any) -> Lanes:
     return Lanes(element if isinstance(element, types.Float) else types.float32)
 
@@ -118,9 +130,8 @@ def load_across(typing: Any, array: Any, starts: Any, offset: Any) -> Any:
         places = [builder.add(place, given[2]) for place in places]
         rows = [_load(context, builder, array, given[0], place, lanes) for place in places]
         step = count // 2
-        while step:  # transpose by swapping ever smaller off-diagonal squares
-            low = [count + i - step if i & step else i for i in range(count)]
-            high = [count + i if i & step else i + step for i in range(count)]
+        while step:
+            low, high = _transposing(count, step, 128 // lanes.element.bitwidth)
             for top in (row for row in range(count) if not row & step):
                 pair = rows[top], rows[top + step]
                 rows[top], rows[top + step] = (_shuffle(builder, *pair, o) for o in (low, high))

@@ -13,6 +13,10 @@ from featmill.kernels.loader import Kernel
 
 _KERNEL = Kernel("featmill.sources.read_kernel", "read_files")
 _ON_WINDOWS = os.name == "nt"
+# Bytes that are filled before anyone has seen them, as C code does. `bytes(n)` would clear them.
+_unfilled = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_char_p, ctypes.c_ssize_t)(
+    ("PyBytes_FromStringAndSize", ctypes.pythonapi)
+)
 
 
 def read_files(paths: Sequence[str], sizes: np.ndarray, flags: int) -> list[bytes]:
@@ -23,8 +27,7 @@ def read_files(paths: Sequence[str], sizes: np.ndarray, flags: int) -> list[byte
     else:
         joined = "\0".join(paths).encode(sys.getfilesystemencoding(), "surrogateescape")
         names = (ctypes.c_char_p * len(paths))(*joined.split(b"\0"))
-    # They are filled before anyone has seen them, as C code fills them.
-    contents = list(map(bytes, [*sizes.tolist(), 8]))
+    contents = [_unfilled(None, size) for size in (*sizes.tolist(), 8)]
     buffers: Any = (ctypes.c_char_p * len(contents))(*contents)
     sizes = sizes.astype(np.int64)
     _KERNEL(

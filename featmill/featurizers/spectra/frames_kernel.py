@@ -144,18 +144,19 @@ def _taper(
     """
     gain = exp2(-load(numbers, EXPONENT * LANES))
     previous = load(numbers, PREVIOUS * LANES) * gain
-    valid = load(numbers, VALID * LANES)
     for first in range(0, used + (used & 1), LANES):
         columns = load_across(samples, starts, first)
-        for n in range(LANES):
-            sample = columns[n & (LANES - 1)] * gain
-            if len(window):
-                value = sample * splat(window[np.uint64(first + n)])
-            else:
-                value = sample - every(PRE_EMPHASIS) * previous
-            store(signal, (first + n) * LANES, where_less(every(n), valid, value, every(0)))
-            previous = sample
-        valid -= every(LANES)
+        if len(window):
+            for n in range(LANES):
+                weight = splat(window[np.uint64(first + n)])
+                store(signal, (first + n) * LANES, columns[n & (LANES - 1)] * gain * weight)
+        else:
+            for n in range(LANES):
+                sample = columns[n & (LANES - 1)] * gain
+                store(signal, (first + n) * LANES, sample - every(PRE_EMPHASIS) * previous)
+                previous = sample
+    for lane in range(LANES):  # the samples after this one are zeros already, or are not read
+        signal[np.uint64(int(numbers[VALID, lane]) * LANES + lane)] = 0
 
 
 @compiled
