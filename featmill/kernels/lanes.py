@@ -16,6 +16,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from featmill.kernels.machine import lane_count
 
 LANES = lane_count()  # of float32; a vector of float64 has half as many
+STRIP = 4 * LANES
 INT32 = ir.IntType(32)
 
 
@@ -55,6 +56,11 @@ def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(INT32, len(order))(order))
 
 
+def _splat(builder: Any, vector: Any, number: Any) -> Any:
+    one = builder.insert_element(vector(ir.Undefined), number, INT32(0))
+    return _shuffle(builder, one, one, [0] * vector.count)
+
+
 def _transposing(count: int, step: int, near: int) -> tuple[list[int], list[int]]:
     """The shuffles of two rows `step` apart, each of which is one instruction.
 
@@ -89,12 +95,6 @@ def _loading(array: Any, lanes: Lanes) -> Any:
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The elements from `index` on. Integers become float32."""
     return _loading(array, _lanes_of(array.dtype))
-
-
-@intrinsic
-def load_wide(typing: Any, array: Any, index: Any) -> Any:
-    """The elements from `index` on, as float64."""
-    return _loading(array, Lanes(types.float64))
 
 
 @intrinsic
@@ -142,15 +142,37 @@ def load_across(typing: Any, array: Any, starts: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def weighted_rows(typing: Any, array: Any, step: Any, weights: Any, out: Any) -> Any:
+    """`out[i]` is the sum of `weights[n] * array[n * step + i]`, for `i` below STRIP.
+
+    It is taken in the weights' type, int32 or float64, from an array of float32.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> None:
+        vector = ir.VectorType(context.get_data_type(weights.dtype), STRIP)
+        total = cgutils.alloca_once_value(builder, vector(None))
+        factors = context.make_array(weights)(context, builder, given[2])
+        with cgutils.for_range(builder, factors.nitems) as loop:
+            place = builder.mul(loop.index, given[1])
+            row = builder.load(address(context, builder, array, given[0], place, STRIP), align=1)
+            weight = _splat(builder, vector, builder.load(builder.gep(factors.data, [loop.index])))
+            before = builder.load(total)
+            if isinstance(weights.dtype, types.Float):
+                after = call(builder, "fmuladd", builder.fpext(row, vector), weight, before)
+            else:
+                after = builder.add(builder.mul(builder.fptosi(row, vector), weight), before)
+            builder.store(after, total)
+        first = address(context, builder, out, given[3], INT32(0), STRIP)
+        builder.store(builder.load(total), first, align=1)
+
+    return types.void(array, types.intp, weights, out), generate
+
+
+@intrinsic
 def splat(typing: Any, number: Any) -> Any:
     """A float in every lane."""
     lanes = Lanes(number)
-
-    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        one = builder.insert_element(lanes.vector(ir.Undefined), given[0], INT32(0))
-        return _shuffle(builder, one, one, [0] * lanes.count)
-
-    return lanes(number), generate
+    return lanes(number), lambda context, builder, _, given: _splat(builder, lanes.vector, *given)
 
 
 @intrinsic

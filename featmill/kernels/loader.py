@@ -1,6 +1,7 @@
 """Loading a kernel's machine code, and calling it."""
 
 import ctypes
+import math
 import struct
 import threading
 from collections.abc import Callable
@@ -96,9 +97,9 @@ def _announce() -> None:
     say("Compiling a kernel for this processor. This takes a few seconds, once.")
 
 
-def aligned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
+def aligned(shape: int | tuple[int, ...], dtype: Any, make: Any = np.zeros) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
+    memory = make(size + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + size].view(dtype).reshape(shape)

@@ -41,6 +41,7 @@ def coloured(image: Image.Image | np.ndarray) -> np.ndarray | None:
     if image.ndim == 3:
         pixels = image.reshape(-1, 3)
         few = pixels[:: len(pixels) // 8 + 1].tolist()  # which settle most photographs
-        if any(len(set(pixel)) > 1 for pixel in few) or (pixels[:, 1:] != pixels[:, :1]).any():
+        planes = ((pixels[:, 0] != pixels[:, other]).any() for other in (1, 2))
+        if any(len(set(pixel)) > 1 for pixel in few) or any(planes):
             return image
     return None

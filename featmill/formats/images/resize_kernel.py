@@ -2,31 +2,20 @@
 
 It takes (images, rows, width, channels) to (images, new width, rows, channels), so that doing it
 twice resizes both ways. A band of rows is laid side by side, one in each lane, so that one weight
-serves them all. Pillow sums bytes in fixed point, which float64 repeats exactly.
+serves them all. Pillow sums bytes in fixed point, and so do we.
 """
 
 import numpy as np
 
 from featmill.kernels.compiler import compiled
-from featmill.kernels.lanes import (
-    LANES,
-    element,
-    fma,
-    load_across,
-    load_wide,
-    splat,
-    store,
-    where_less,
-)
+from featmill.kernels.lanes import LANES, STRIP, element, load_across, store, weighted_rows
 
-WIDE = LANES // 2  # lanes of float64
-BAND = 2 * LANES
+BITS = 22  # of the weights of bytes, after the point
 
 
 @compiled
 def resample(
     source: np.ndarray,
-    unit: float,
     weights: np.ndarray,
     spans: np.ndarray,
     starts: np.ndarray,
@@ -34,52 +23,38 @@ def resample(
     totals: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """`unit` is the weight that stands for 1. All that follows it but `out` is scratch."""
+    """All but `source` and `out` is scratch. `weights` and `totals` are int32 for bytes."""
+    unit = 2.0**BITS if source.itemsize == 1 else 1.0
     images, rows, width, channels = source.shape
     _weigh(width, unit, weights, spans)
     for image in range(images):
-        for first in range(0, rows, BAND):
-            for lane in range(BAND):
+        for first in range(0, rows, STRIP):
+            for lane in range(STRIP):
                 starts[lane] = min(first + lane, rows - 1) * width * channels
             _lay_out(source[image], starts, width * channels, band)
             for place in range(len(spans)):
                 for channel in range(channels):
                     column = spans[place, 0] * channels + channel
                     own = weights[place, : spans[place, 1]]
-                    _sum(band[column * BAND :], channels * BAND, own, unit, totals)
-                    for lane in range(min(BAND, rows - first)):
-                        out[image, place, np.uint64(first + lane), channel] = totals[lane]
+                    weighted_rows(band[column * STRIP :], channels * STRIP, own, totals)
+                    for lane in range(min(STRIP, rows - first)):
+                        total = totals[lane]
+                        if unit != 1:
+                            total = min(max((int(total) + (1 << BITS - 1)) >> BITS, 0), 255)
+                        out[image, place, np.uint64(first + lane), channel] = total
 
 
 @compiled
 def _lay_out(image: np.ndarray, starts: np.ndarray, count: int, band: np.ndarray) -> None:
     whole = count - count % LANES
-    for half in range(0, BAND, LANES):
-        for first in range(0, whole, LANES):
-            columns = load_across(image, starts[half:], first)
+    for first in range(0, whole, LANES):
+        for part in range(0, STRIP, LANES):
+            columns = load_across(image, starts[part:], first)
             for n in range(LANES):
-                store(band, (first + n) * BAND + half, columns[n & (LANES - 1)])
+                store(band, (first + n) * STRIP + part, columns[n & (LANES - 1)])
     for column in range(whole, count):
-        for lane in range(BAND):
-            band[np.uint64(column * BAND + lane)] = element(image, starts[lane] + column)
-
-
-@compiled
-def _sum(band: np.ndarray, step: int, weights: np.ndarray, unit: float, totals: np.ndarray) -> None:
-    a = b = c = d = splat(0.0 if unit == 1 else unit / 2)
-    for tap in range(len(weights)):
-        weight = splat(weights[tap])
-        a = fma(load_wide(band, tap * step), weight, a)
-        b = fma(load_wide(band, tap * step + WIDE), weight, b)
-        c = fma(load_wide(band, tap * step + 2 * WIDE), weight, c)
-        d = fma(load_wide(band, tap * step + 3 * WIDE), weight, d)
-    black, white = splat(0.0), splat(255.0)
-    for n in range(4):
-        total = (a, b, c, d)[n & 3]
-        if unit != 1:
-            total *= splat(1 / unit)
-            total = where_less(total, black, black, where_less(total, white, total, white))
-        store(totals, n * WIDE, total)
+        for lane in range(STRIP):
+            band[np.uint64(column * STRIP + lane)] = element(image, starts[lane] + column)
 
 
 @compiled

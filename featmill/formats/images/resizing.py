@@ -7,7 +7,7 @@ import PIL
 
 from featmill import limits
 from featmill.errors import BadFile
-from featmill.kernels.loader import Kernel
+from featmill.kernels.loader import Kernel, aligned
 from featmill.kernels.machine import lane_count
 
 _KERNEL = Kernel("featmill.formats.images.resize_kernel", "resample")
@@ -42,16 +42,15 @@ def _turned(images: np.ndarray) -> np.ndarray:
 def _resampled(images: np.ndarray, new_width: int) -> np.ndarray:
     """With its rows and columns swapped."""
     count, rows, width, channels = images.shape
-    unit, dtype = (2.0**22, "u1") if images.dtype == np.uint8 else (1.0, "f4")
-    lanes = 2 * lane_count()
+    dtype, sums = ("u1", "i4") if images.dtype == np.uint8 else ("f4", "f8")
+    lanes = 4 * lane_count()
     _KERNEL(
         np.ascontiguousarray(images, dtype),
-        unit,
-        np.empty((new_width, 4 * math.ceil(width / new_width) + 1)),
+        np.empty((new_width, 4 * math.ceil(width / new_width) + 1), sums),
         np.empty((new_width, 2), np.int64),
         np.empty(lanes, np.int64),
-        np.empty(width * channels * lanes, np.float32),
-        np.empty(lanes),
+        aligned(width * channels * lanes, np.float32, np.empty),
+        np.empty(lanes, sums),
         out := np.empty((count, new_width, rows, channels), dtype),
     )
     return out
