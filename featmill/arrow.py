@@ -13,6 +13,7 @@ import pyarrow as pa
 
 Fields = dict[str, pa.Array]  # descriptive columns, by name
 Columns = dict[str, Any]  # of features: NumPy's of numbers, or Arrow's of text to be encoded
+Coded = tuple[np.ndarray, list[Any]]  # what `codes` gives
 
 _WORTH_PANDAS = 100_000  # rows
 _DTYPES = {bool: "?", int: "i8", float: "f8", datetime: "M8[ms]"}
@@ -66,7 +67,7 @@ def to_numpy(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return _numbers(column)
 
 
-def codes(column: pa.Array) -> tuple[np.ndarray, list[Any]]:
+def codes(column: pa.Array) -> Coded:
     """Each row's place among the distinct values (-1 for null), and those values, sorted."""
     encoded = column.dictionary_encode()
     values = encoded.dictionary.to_pylist()

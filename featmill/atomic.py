@@ -15,7 +15,7 @@ from featmill.errors import FeatmillError, cause
 
 PARTIAL = ".featmill-partial"  # the suffix of a file that is still being written
 _ATTEMPTS = 5
-_SYNC_SECONDS = 0.1
+_SYNC_SECONDS = 0.02
 _PAUSES = [0.002 * 2**n for n in range(10)]  # two seconds in all
 
 Fill = Callable[[IO[bytes]], object]

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 _WAITING_PER_JOB = 3
+_THREADED_ROWS = 100_000
 _THREAD_NAME = "featmill"
 _LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 _THREAD_COUNTS = [*(f"{name}_NUM_THREADS" for name in _LIBRARIES), "VECLIB_MAXIMUM_THREADS"]
@@ -84,6 +85,13 @@ def in_order[Task, Result](
 ) -> Iterator[Result]:
     """`function` of each task, on threads, in the order of the tasks, of which few are held."""
     return _on_threads(function, tasks, jobs or cores(), ordered=True)
+
+
+def by_column[Column, Result](
+    function: Callable[[Column], Result], columns: Iterable[Column], rows: int
+) -> list[Result]:
+    """`function` of each, on threads if they are long enough for Arrow or NumPy to do the work."""
+    return list(in_order(function, columns, None if rows >= _THREADED_ROWS else 1))
 
 
 def in_parts(function: Callable[[slice], None], count: int, size: int, *, threads: bool) -> None:

@@ -170,7 +170,7 @@ class Subject:
         file, names = self.table.file, filter(None, [self.speaker, *self.table.file.info["groups"]])
         ids, splits = file.column("id"), parts_of(file.column("split"))
         groups = {name: file.column(name) for name in names}
-        classes = file.column("label") if self.table.has_labels else None
+        classes = codes(file.column("label")) if self.table.has_labels else None
         return Sides(ids, splits, file.info["duplicates"], groups, self.speaker, classes)
 
     def _finite(self, matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from featmill.blocks.rowtype import RowType
 
-Buffer = bytes | memoryview
+Buffer = Any  # bytes, a memoryview of them, or an array of uint8
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,8 @@ class Blocks:
             arrays, sizes[:] = [a for each in lists for a in each], list(map(len, lists))
         places: dict[tuple[Any, ...], int] = {}
         typed = [places.setdefault((a.dtype, a.shape[1:]), len(places)) for a in arrays]
-        data = b"".join(map(np.ascontiguousarray, arrays))  # type: ignore[arg-type]
+        pieces: Any = list(map(np.ascontiguousarray, arrays))
+        data = np.frombuffer(pieces[0], np.uint8) if len(pieces) == 1 else b"".join(pieces)
         counts = np.array(list(map(len, arrays)), np.int64)
         types = [RowType(*each) for each in places]
         return cls(types, np.array(typed, np.int64), counts, sizes, data)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from featmill.arrow import Columns, Fields, from_list, from_numpy, take
 from featmill.datasets.catalog import Catalog
 from featmill.errors import Problem
+from featmill.parallel import by_column
 from featmill.splits.units import duplicate_sets
 
 
@@ -70,12 +71,16 @@ class Rows:
         if len(rows) == len(self):
             return self
         keys, kept = self.keys, from_numpy(np.bincount(rows, minlength=len(self)) > 0)
+        # Arrow's `filter` copies whole runs, unlike its `take`.
+        ids, *fields = by_column(
+            lambda column: column.filter(kept), [self.ids, *self.fields.values()], len(rows)
+        )
         return replace(
             self,
             files=self.files[rows],
             parts=self.parts[rows],
-            ids=self.ids.filter(kept),  # which copies whole runs, unlike `take`
-            fields={name: column.filter(kept) for name, column in self.fields.items()},
+            ids=ids,
+            fields=dict(zip(self.fields, fields, strict=True)),
             content=self.content[rows],
             keys=lambda: keys()[rows],
             columns={name: take(column, rows) for name, column in self.columns.items()},

@@ -20,6 +20,7 @@ from featmill.formats.tables.decoder import SheetDecoder
 from featmill.formats.text import Encoding
 from featmill.messages import listed
 from featmill.options import choice, field_named, option, plain_name, several, text
+from featmill.parallel import by_column
 from featmill.splits.speakers import speaker_fields
 from featmill.splits.splitting import Grouping
 from featmill.transforms.fitting import Imputing
@@ -123,6 +124,7 @@ class Tabular(Dataset, Imputing, Grouping, Encoding, Dropping):
 
         files = catalog.ids.to_pylist()
         cells, unlabelled = self._cells(files, parts)
+        by_column(cells.numbers, cells.names, sum(cells.counts))  # which keeps them
         label = self._label(cells)
         features = self.features(cells, self.feature_names(cells, label))
         counts = iter(cells.counts)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_64
 
-from featmill.arrow import Fields, codes, from_list, letters_of, offsets_of
+from featmill.arrow import Coded, Fields, codes, from_list, letters_of, offsets_of
 from featmill.datasets.catalog import Catalog
 from featmill.datasets.rows import Rows
 from featmill.errors import FeatmillError, UsageError
@@ -28,6 +28,7 @@ class Split(NamedTuple):
     plan: Plan  # with the defaults that depend on the data
     label: str | None  # the label's field
     rows: Rows
+    labels: Coded | None  # unless there are none, or they are a quantity
     keys: np.ndarray | None  # the rows' own, if the split was drawn or kept
     splits: np.ndarray  # each row's place in SPLITS
     duplicates: list[list[int]]
@@ -47,14 +48,17 @@ class Split(NamedTuple):
     @property
     def classes(self) -> np.ndarray:
         """Each row's class as a number, or zeros if the label is none or a quantity."""
-        if self.label and self.plan.splitting.task == "classification":
-            return codes(self.rows.fields[self.label])[0]
-        return np.zeros(len(self.rows), np.int64)
+        return self.labels[0] if self.labels else np.zeros(len(self.rows), np.int64)
 
     def take(self, kept: np.ndarray) -> "Split":
-        rows, keys = self.rows.take(kept), None if self.keys is None else self.keys[kept]
-        duplicates = rows.duplicates()
-        return self._replace(rows=rows, keys=keys, splits=self.splits[kept], duplicates=duplicates)
+        rows = self.rows.take(kept)
+        return self._replace(
+            rows=rows,
+            labels=self.labels and codes(rows.fields[str(self.label)]),
+            keys=None if self.keys is None else self.keys[kept],
+            splits=self.splits[kept],
+            duplicates=self.duplicates and rows.duplicates(),
+        )
 
     def digest(self) -> str:
         """Of which rows are in which split."""
@@ -77,7 +81,8 @@ def split(plan: Plan, catalog: Catalog, rows: Rows) -> Split:
     )
     keys = rows.keys() if splitting.is_drawn or earlier is not None else None
     plan, splits = replace(plan, splitting=splitting), np.zeros(len(rows), np.int64)
-    found = Split(plan, label, rows, keys, splits, rows.duplicates(), is_guess)
+    labels = codes(rows.fields[label]) if label and splitting.task == "classification" else None
+    found = Split(plan, label, rows, labels, keys, splits, rows.duplicates(), is_guess)
     if label == "file" and found.is_cut:
         raise UsageError("--label file: a recording's rows stay together, so none could be tested.")
     kept = None if earlier is None else _kept(found, earlier)
@@ -115,8 +120,8 @@ def _drawn(split: Split, kept: np.ndarray | None, by_guess: bool) -> np.ndarray:
     keys = unit_keys(units, own, named)
     splits = assign(units, keys, classes, splitting.fractions, splitting.seed, kept)
     unseen = np.setdiff1d(classes, classes[splits == 0]) if by_guess and kept is None else ()
-    if len(unseen) and split.label:
-        names = codes(split.rows.fields[split.label])[1]
+    if len(unseen) and split.labels:
+        names = split.labels[1]
         raise FeatmillError(
             f"Keeping the rows of each {splitting.speaker} together leaves no training row of the "
             f"class {listed(names[number] for number in unseen)}. Say which field is the speaker, "

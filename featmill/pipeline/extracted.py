@@ -26,6 +26,7 @@ from featmill.transforms.features import Features
 class Extracted:
     catalog: Catalog
     hashes: np.ndarray
+    parts: Blocks  # the decoder's, if it makes any
     computed: int  # how many of the files were not wholly in the cache
     outputs: Mapping[Step, Output]
     places: np.ndarray  # of the files in the outputs' spools
@@ -44,10 +45,6 @@ class Extracted:
         for values in (offsets_of(ids), letters_of(ids)[: offsets_of(ids)[-1]], self.hashes):
             state.update(values.ravel().data)
         return state.hexdigest()
-
-    def parts(self, decoder: Step) -> Blocks:
-        output = self.outputs.get(decoder)
-        return output.spool.blocks(self.places) if output else Blocks.of([])
 
     def row_type(self, featurizer: Featurizer) -> RowType:
         spool = self.outputs[featurizer].spool

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from featmill.arrow import codes, is_numeric, take
+from featmill.arrow import Coded, is_numeric, take
 from featmill.blocks.step import is_ours
 from featmill.cache.records import recent_builds
 from featmill.datasets.catalog import Catalog
@@ -43,15 +43,15 @@ def taken_for(split: Split, recipe: Mapping[str, Any]) -> list[str]:
         notes += _lookalikes(column.unique().to_pylist())
     elif label and splitting.task == "regression":
         notes.append(f"Task: regression, of the number in {label}. --task chooses the other.")
-    elif label and (
+    elif split.labels and (
         split.plan.dataset.kind == "table" or label != split.plan.dataset.defaults.label
     ):
-        values = counted(len(split.rows.fields[label].unique()), "class", "classes")
+        values = counted(len(split.labels[1]), "class", "classes")
         notes.append(
             f"Task: classification, into the {values} of {label}. --task chooses the other."
         )
-    if label and splitting.task == "classification":
-        notes += _tiny_classes(split)
+    if split.labels:
+        notes += _tiny_classes(split.labels)
     counts = np.bincount(split.splits, minlength=len(SPLITS)).tolist()
     notes.append(summary(recipe, counts))
     if not counts[0]:
@@ -65,10 +65,8 @@ def caveats(split: Split) -> list[str]:
     passed_over = [name for name in speaker_fields(rows.fields) if name != split.label][:1]
     groups = {name: rows.fields[name] for name in ([speaker] if speaker else passed_over)}
     groups |= split.groups
-    classes = (
-        rows.fields[split.label] if split.label and splitting.task == "classification" else None
-    )
-    return caveats_of(Sides(rows.ids, split.splits, split.duplicates, groups, speaker, classes))
+    sides = Sides(rows.ids, split.splits, split.duplicates, groups, speaker, split.labels)
+    return caveats_of(sides)
 
 
 def unknown_speakers(
@@ -149,9 +147,9 @@ def _lookalikes(labels: list[Any]) -> list[str]:
     return notes
 
 
-def _tiny_classes(split: Split) -> list[str]:
+def _tiny_classes(labels: Coded) -> list[str]:
     """Beside large classes, one of a row or two is often a slip of the hand."""
-    numbers, names = codes(split.rows.fields[str(split.label)])
+    numbers, names = labels
     sizes = np.bincount(numbers, minlength=len(names))
     typical = np.median(sizes[numbers]) if sizes.min() <= 2 else 0
     if typical < _LARGE_CLASS:

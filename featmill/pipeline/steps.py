@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from featmill.arrow import Columns, Fields, take
+from featmill.blocks.packed import Blocks
 from featmill.blocks.rowtype import RowType
 from featmill.cache.index import FileIndex
 from featmill.datasets.catalog import Catalog
@@ -124,16 +125,17 @@ def extract_files(
     decoder = plan.dataset.decoder()
     outputs = outputs_of(decoder, plan.featurizers, len(hashes.catalog), root, workers)
     computed = extract(hashes, decoder, list(dict.fromkeys(outputs.values())), workers)
-    if len(good := np.flatnonzero(hashes.good)):
-        for each in plan.featurizers:
-            odd = mismatched(each, outputs[each].spool, good, (usual or {}).get(each))
-            hashes.bad |= {file: str(error) for file, error in odd.items()}
-        if decoder in outputs:
-            odd = decoder.mismatched(outputs[decoder].spool.blocks(good))
-            hashes.bad |= {int(good[place]): str(error) for place, error in odd.items()}
+    read, parts = np.flatnonzero(hashes.good), Blocks.of([])
+    for each in plan.featurizers if len(read) else ():
+        odd = mismatched(each, outputs[each].spool, read, (usual or {}).get(each))
+        hashes.bad |= {file: str(error) for file, error in odd.items()}
+    if len(read) and decoder in outputs:
+        odd = decoder.mismatched(parts := outputs[decoder].spool.blocks(read))
+        hashes.bad |= {int(read[place]): str(error) for place, error in odd.items()}
+        parts = parts.take(np.flatnonzero(hashes.good[read]))
     good = without_bad_files(hashes, remarks)
     catalog = hashes.catalog.take(good)
-    return Extracted(catalog, hashes.hashes[good], int(computed[good].sum()), outputs, good)
+    return Extracted(catalog, hashes.hashes[good], parts, int(computed[good].sum()), outputs, good)
 
 
 def without_bad_files(hashes: FileHashes, remarks: Remarks) -> np.ndarray:
@@ -146,7 +148,7 @@ def without_bad_files(hashes: FileHashes, remarks: Remarks) -> np.ndarray:
 
 
 def rows_of(plan: Plan, extracted: Extracted, remarks: Remarks) -> Rows:
-    parts = extracted.parts(decoder := plan.dataset.decoder())
+    parts, decoder = extracted.parts, plan.dataset.decoder()
     rows = plan.dataset.rows(extracted.catalog, extracted.hashes, parts)
     remarks.notes += decoder.notes(parts, extracted.catalog.ids, plan.takes_as_decoded)
     remarks.notes += [*(note for each in plan.featurizers for note in each.notes()), *rows.notes]

@@ -50,7 +50,7 @@ def assign_folds(units: np.ndarray, classes: np.ndarray, count: int, seed: int) 
 
 def sample(classes: np.ndarray, count: int, keys: np.ndarray, seed: int) -> np.ndarray:
     """The positions of `count` rows: one of each class, then each class in its proportion."""
-    line = np.argsort(shuffled(keys, seed), kind="stable")
+    line = _in_order(shuffled(keys, seed))
     ranks, lengths = ranks_in(classes[line])
     turns = np.where(ranks, (ranks + 0.5) / lengths, 0)
     return np.sort(line[np.argsort(turns, kind="stable")[:count]])
@@ -64,22 +64,27 @@ def _lines(
     Units of several classes form one more class. Classes of fewer than `least` units share a line,
     in which one of each comes first, so that training sees them all.
     """
-    strata = classes.astype(np.min_scalar_type(-2 - classes.max()))  # small integers sort fastest
-    strata[units[classes[units] != classes]] = -1
+    strata = (classes + 1).astype(np.min_scalar_type(classes.max() + 1))  # small ones sort fastest
+    strata[units[strata[units] != strata]] = 0
     line = np.flatnonzero(np.bincount(units))
     line = line[_in_order(order[line])]
-    ranks, lengths = ranks_in(strata[line])
-    common, rare = line[lengths >= least], line[lengths < least]
-    common = common[np.argsort(strata[common], kind="stable")]
-    lines = np.split(common, np.flatnonzero(np.diff(strata[common])) + 1)
-    lines.append(rare[np.argsort(ranks[lengths < least], kind="stable")])
-    return [each for each in lines if len(each)]
+    lengths = np.bincount(strata := strata[line])
+    lines = np.split(line[np.argsort(strata, kind="stable")], np.cumsum(lengths[lengths > 0]))
+    is_rare = (lengths < least)[strata]
+    rare = line[is_rare][np.argsort(ranks_in(strata[is_rare])[0], kind="stable")]
+    return [each for each in lines if len(each) >= least] + ([rare] if len(rare) else [])
 
 
 def _in_order(keys: np.ndarray) -> np.ndarray:
-    """The quick sort will do unless keys are equal, where its order depends on the processor."""
-    order = np.argsort(keys)
-    return order if np.diff(keys[order]).all() else np.argsort(keys, kind="stable")
+    """A stable argsort of uint64. Sorting with the positions in the low bits is far quicker."""
+    low = np.uint64((1 << len(keys).bit_length()) - 1)
+    packed = np.sort(keys & ~low | np.arange(len(keys), dtype=np.uint64))
+    order = (packed & low).view(np.int64)
+    is_tied = np.zeros(len(keys), bool)
+    is_tied[1:] = packed[1:] ^ packed[:-1] <= low
+    is_tied[:-1] |= is_tied[1:]
+    order[is_tied] = (tied := order[is_tied])[np.argsort(keys[tied], kind="stable")]
+    return order
 
 
 def _cut(sizes: np.ndarray, shares: np.ndarray, fill_each: bool) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from featmill.arrow import Fields, codes, take
+from featmill.arrow import Coded, Fields, take
 from featmill.messages import counted, listed
 from featmill.splits.units import crossing, group_codes, in_several_splits, repeated
 
@@ -18,7 +18,7 @@ class Sides(NamedTuple):
     duplicates: list[list[int]]
     groups: Fields  # the speaker's among them, even if the split ignores it
     speaker: str | None
-    classes: pa.Array | None
+    classes: Coded | None
 
 
 def caveats_of(sides: Sides) -> list[str]:
@@ -41,7 +41,7 @@ def caveats_of(sides: Sides) -> list[str]:
         found.append(f"Never predicted, since no training row has the class: {listed(unseen)}.")
     if speaker and (splits == 2).any():
         testing = group_codes(groups[speaker])[0][splits == 2]
-        if (count := len(np.unique(testing))) <= 2 and testing.min() >= 0:
+        if testing.min() >= 0 and (count := int(np.count_nonzero(np.bincount(testing)))) <= 2:
             found.append(
                 f"The testing rows are those of only {counted(count, 'speaker')}, so their score "
                 "depends much on who that is. `knn --cv N` scores more of them."
@@ -53,7 +53,8 @@ def equal_features(sums: np.ndarray, splits: np.ndarray, duplicates: list[list[i
     """`sums` is equal for rows whose features are. Duplicates have a caveat of their own."""
     if not (held_out := int(np.count_nonzero(splits))):
         return []
-    rows = repeated(sums)
+    if not len(rows := repeated(sums)):
+        return []
     named = [row for each in crossing(duplicates, splits) for row in each]
     suspects = np.setdiff1d(rows[splits[rows] > 0], np.array(named, np.int64))
     count = np.count_nonzero(np.isin(sums[suspects], sums[rows[splits[rows] == 0]]))
@@ -65,7 +66,7 @@ def equal_features(sums: np.ndarray, splits: np.ndarray, duplicates: list[list[i
     ]
 
 
-def _absent(classes: pa.Array, training: np.ndarray) -> list[object]:
-    numbers, values = codes(classes)
+def _absent(classes: Coded, training: np.ndarray) -> list[object]:
+    numbers, values = classes
     counts = np.bincount(numbers[training], minlength=len(values))
     return [values[number] for number in np.flatnonzero(counts == 0)] if training.any() else []

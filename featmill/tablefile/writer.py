@@ -140,10 +140,9 @@ def _encodings(columns: Columns) -> dict[str, Any]:
             compression[f"{name}.list.element.list.element"] = "none"
         elif kind == "u1":
             deltas[name], compression[name] = "DELTA_BINARY_PACKED", "none"
-        elif kind is not None and len(set(column.tolist())) > 0.9 * len(column):
-            compression[name] = "none"
+        elif len(set(column.tolist())) > 0.9 * len(column):
+            compression[name] = "none" if kind is not None else "snappy"
         else:
+            dictionary.append(name)
             compression[name] = "snappy"
-            if name != "id":
-                dictionary.append(name)
     return {"use_dictionary": dictionary, "column_encoding": deltas, "compression": compression}

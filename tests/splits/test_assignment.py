@@ -3,7 +3,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
-from featmill.splits.assignment import assign, assign_folds, sample
+from featmill.splits.assignment import _in_order, assign, assign_folds, sample
 from featmill.splits.units import link
 
 seeds = st.integers(0, 1000)
@@ -15,6 +15,12 @@ def test_units_are_the_connected_components(pairs):
     linked = sum((key[:, None] == key) & (key >= 0) for key in keys)
     expected, units = connected_components(linked)[1], link(len(pairs), keys)
     assert np.array_equal(units[:, None] == units, expected[:, None] == expected)
+
+
+@given(st.lists(st.tuples(st.sampled_from([0, 1 << 40, 2**64 - 99]), st.integers(0, 98))))
+def test_keys_that_differ_only_in_their_low_bits_or_not_at_all_are_in_order(pairs):
+    keys = np.array(list(map(sum, pairs)), np.uint64)
+    assert np.array_equal(_in_order(keys), np.argsort(keys, kind="stable"))
 
 
 SHARES = st.lists(st.integers(1, 90), min_size=2, max_size=3)

@@ -15,12 +15,9 @@ from featmill.formats.tables.names import Named, header_names
 from featmill.formats.tables.numbers import Numbers, numbers_in, shows
 from featmill.formats.tables.sheet import Sheet
 from featmill.messages import listed
-from featmill.parallel import as_finished
 from featmill.splits.keys import column_keys
 from featmill.splits.splitting import too_many_for_classes
 from featmill.splits.units import repeated
-
-_WORTH_THREADS = 5_000_000  # cells
 
 
 class Cells:
@@ -44,7 +41,7 @@ class Cells:
         self.counts = [len(sheet.lines) for sheet in sheets]
         self._parts = list(zip(files, sheets, named, strict=True))
         self._stored = [set(sheet.stored) for sheet in sheets]
-        self.numbers = cache(self._numbers)
+        self.numbers, self._keys = cache(self._numbers), cache(self._hashed)
         self.faults = [
             Problem(file, why) for file, sheet, _ in self._parts for why in sheet.faults()
         ]
@@ -59,8 +56,6 @@ class Cells:
         self._marks = marks or {}
         if any(shows(self.text(n), "," if m == "." else ".") for n, m in self._marks.items()):
             self._marks = {}
-        if sum(self.counts) * len(self.names) > _WORTH_THREADS:
-            list(as_finished(self.numbers, self.names))
 
     def text(self, name: str) -> pa.Array:
         """An empty cell is null. Any other is kept as written, NA too."""
@@ -141,14 +136,8 @@ class Cells:
 
     def content(self, names: Sequence[str]) -> np.ndarray:
         """A 64-bit hash of each row's values in these columns."""
-        hashed = np.zeros(sum(self.counts), np.uint64)
-        texts = []
-        for name in names:
-            values, _, wrong, *_ = self.numbers(name)
-            if wrong.any() or max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= 2**53:
-                texts.append(name)
-            else:
-                _mix(hashed, values)
+        texts = list(filter(self._has_text, names))
+        hashed = self._keys(tuple(name for name in names if name not in texts)).copy()
         # Text is slow to compare, so it is only where the numbers are the same.
         if texts and len(rows := repeated(hashed)):
             tied = hashed[rows]
@@ -160,19 +149,27 @@ class Cells:
 
     def keys(self, names: Sequence[str]) -> np.ndarray:
         """A 64-bit hash of each row's values in these columns, whatever the other rows hold."""
-        hashed = np.zeros(sum(self.counts), np.uint64)
-        for name in names:
-            values, _, wrong, *_ = self.numbers(name)
-            if (is_text := wrong | (np.abs(values) >= 2**53)).any():
-                words = column_keys(self.text(name)) >> np.uint64(11)  # which a float holds exactly
-                values = np.where(is_text, words, values)
-            _mix(hashed, values)
-        return hashed
+        return self._keys(tuple(names))
 
     def title(self, name: str) -> str:
         """A column's name as the header spells it."""
         _, sheet, named = self._parts[0]
         return sheet.header[named[name]] if sheet.header else name
+
+    def _has_text(self, name: str) -> bool:
+        """Whether any cell is no number that a float holds exactly."""
+        values, _, wrong, *_ = self.numbers(name)
+        return bool(wrong.any() or max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= 2**53)
+
+    def _hashed(self, names: tuple[str, ...]) -> np.ndarray:
+        hashed = np.zeros(sum(self.counts), np.uint64)
+        for name in names:
+            values, _, wrong, *_ = self.numbers(name)
+            if self._has_text(name):
+                words = column_keys(self.text(name)) >> np.uint64(11)  # which a float holds exactly
+                values = np.where(wrong | (np.abs(values) >= 2**53), words, values)
+            _mix(hashed, values)
+        return hashed
 
     def _cells_at(self, name: str, rows: np.ndarray) -> Iterator[tuple[str, str]]:
         """Each one's file, and its place and content in words."""

@@ -21,6 +21,7 @@ from featmill.formats.tables.layout import Layout
 from featmill.formats.tables.numbers import decimal_mark
 from featmill.formats.tables.sheet import Sheet, tidied, trimmed
 from featmill.formats.text import decode
+from featmill.parallel import by_column
 
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 10  # more, for tables with long lines
@@ -84,7 +85,7 @@ def _read_delimited(data: bytes, header: str) -> Sheet:
     ragged: list[tuple[int, int]] = []
     regular = _regular(data, start, separator, layout)
     columns, lines = regular or _rewritten(data[start:].decode(), separator, layout, ragged)
-    columns = list(map(trimmed, columns))
+    columns = by_column(trimmed, columns, len(lines))
     decimal = decimal_mark(columns, separator)
     fields = descriptive_columns(list(zip(layout.header or (), columns, strict=False)), {})
     return Sheet(layout.header, columns, lines, decimal, layout.remarks, ragged, fields=fields)
@@ -158,7 +159,7 @@ def _parse(data: bytes | memoryview, separator: str, width: int, multiline: bool
             column_types=dict.fromkeys(names, pa.string()), check_utf8=False
         ),
     )
-    return [column.combine_chunks() for column in table.columns]
+    return by_column(pa.ChunkedArray.combine_chunks, table.columns, len(table))
 
 
 def _has_line_break(column: pa.Array) -> bool:

@@ -83,7 +83,7 @@ def _may_be_number(column: pa.Array) -> np.ndarray:
 
 def _without_units(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """`$12.50`, `12 %` and an accountant's `($3)` as 12.50, 12 and -3; and which cells had one."""
-    letters = letters_of(cells)
+    letters = _own_letters(cells)
     if not ((letters > ord("9")) | (letters == ord("$")) | (letters == ord("%"))).any():
         return cells, np.zeros(len(cells), bool)
     if not (has_unit := _matching(cells, _WITH_UNIT)).any():
@@ -157,7 +157,13 @@ def shows(cells: pa.Array, mark: str) -> bool:
 
 
 def has(cells: pa.Array, character: str) -> bool:
-    return bool((letters_of(cells) == ord(character)).any())
+    return bool((_own_letters(cells) == ord(character)).any())
+
+
+def _own_letters(cells: pa.Array) -> np.ndarray:
+    """A slice shares its letters with the whole column."""
+    offsets = offsets_of(cells)
+    return letters_of(cells)[offsets[0] : offsets[-1]]
 
 
 def _matching(cells: pa.Array, pattern: str) -> np.ndarray:

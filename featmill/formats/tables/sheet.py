@@ -1,6 +1,5 @@
 """A table of any format, as the text that its cells would have in a clean CSV."""
 
-import io
 import json
 import re
 from dataclasses import dataclass, field, replace
@@ -58,10 +57,9 @@ class Sheet:
         batch = pa.RecordBatch.from_arrays(
             arrays, [""] * len(arrays), metadata={"sheet": json.dumps(facts)}
         )
-        block = io.BytesIO()
-        with pa.ipc.new_stream(block, batch.schema) as stream:
-            stream.write_batch(batch)
-        return np.frombuffer(block.getvalue(), np.uint8)
+        block = np.empty(_written(batch, pa.MockOutputStream()), np.uint8)
+        _written(batch, pa.FixedSizeBufferWriter(pa.py_buffer(block)))
+        return block
 
     @classmethod
     def from_block(cls, block: np.ndarray) -> "Sheet":
@@ -69,6 +67,13 @@ class Sheet:
         facts = json.loads(batch.schema.metadata[b"sheet"])
         lines, *columns = batch.columns
         return cls(columns=columns, lines=to_numpy(lines), **facts)
+
+
+def _written(batch: pa.RecordBatch, sink: Any) -> int:
+    """How many bytes it took."""
+    with pa.ipc.new_stream(sink, batch.schema) as stream:
+        stream.write_batch(batch)
+    return int(sink.tell())
 
 
 def typed_sheet(
