@@ -27,7 +27,7 @@ def read_files(paths: Sequence[str], sizes: np.ndarray, flags: int) -> list[byte
     else:
         joined = "\0".join(paths).encode(sys.getfilesystemencoding(), "surrogateescape")
         names = (ctypes.c_char_p * len(paths))(*joined.split(b"\0"))
-    contents = [_unfilled(None, size) for size in (*sizes.tolist(), 8)]
+    contents = [_unfilled(None, size) for size in sizes.tolist()]  # each with its closing zero
     buffers: Any = (ctypes.c_char_p * len(contents))(*contents)
     sizes = sizes.astype(np.int64)
     _KERNEL(
@@ -35,7 +35,7 @@ def read_files(paths: Sequence[str], sizes: np.ndarray, flags: int) -> list[byte
     )
     for file in np.flatnonzero(sizes == 0).tolist():
         contents[file] = b""
-    return contents[:-1]
+    return contents
 
 
 @cache

@@ -63,7 +63,9 @@ def as_floats(block: np.ndarray) -> np.ndarray:
     """Samples as float32, with full scale at 1."""
     if block.dtype.kind == "f":
         return block.astype(np.float32, copy=False)
-    return block.astype(np.float32) * np.float32(2.0 ** (1 - 8 * block.itemsize))
+    floats = block.astype(np.float32)
+    floats *= np.float32(2.0 ** (1 - 8 * block.itemsize))
+    return floats
 
 
 def resampled(blocks: Iterator[np.ndarray], own_rate: int, rate: int) -> Iterator[np.ndarray]:
