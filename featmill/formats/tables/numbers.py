@@ -11,6 +11,7 @@ from featmill.arrow import codes, from_numpy, letters_of, offsets_of, take, to_n
 
 MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|none|\?|-|\.)$"
 EITHER = "?"  # the mark of a file in which a point, too, may group thousands
+_TRIAL_CELLS = 200
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPS = r"^[-+]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"  # with this separator and this mark
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN|zł|kr|Rs"
@@ -43,13 +44,14 @@ class Numbers(NamedTuple):
 def numbers_in(column: pa.Array, decimal: str) -> Numbers:
     """`decimal` is the file's mark. The column's own, if it shows one, comes first."""
     missing, wrong, ambiguous, foreign = np.zeros((4, len(column)), bool)
-    if decimal in (".", ""):
-        with suppress(pa.ArrowInvalid):
-            column[:100].cast(pa.float64())  # a failing cast is slow on a long column
-            values = to_numpy(column.cast(pa.float64()))
-            if np.isfinite(values).all():
-                return Numbers(values, missing, wrong, ambiguous, foreign, ".")
-    values = np.full(len(column), np.nan)
+    has_point = decimal in (".", "")
+    if has_point and (values := _finite(column)) is not None:
+        return Numbers(values, missing, wrong, ambiguous, foreign, ".")
+    values, missing = np.full(len(column), np.nan), _missing(column)
+    has_gaps = has_point and missing.any()
+    if has_gaps and (known := _finite(column.filter(from_numpy(~missing)))) is not None:
+        values[~missing] = known
+        return Numbers(values, missing, wrong, ambiguous, foreign, ".")
     rows = np.flatnonzero(_may_be_number(column))
     encoded = take(column, rows).dictionary_encode()
     cells, places = encoded.dictionary, to_numpy(encoded.indices)
@@ -66,13 +68,32 @@ def numbers_in(column: pa.Array, decimal: str) -> Numbers:
         foreign[rows] = _of_other_units(cells, has_unit, distinct)[places]
     values[rows] = np.where(np.isinf(distinct), np.nan, distinct)[places]
     values[foreign] = np.nan
-    missing[rows] = _matching(cells, MISSING)[places]
     ambiguous[rows] = unsure[places]
     return Numbers(values, missing, np.isnan(values) & ~missing, ambiguous, foreign, mark)
 
 
+def _finite(column: pa.Array) -> np.ndarray | None:
+    """Its numbers, if every cell is one as Arrow reads them."""
+    with suppress(pa.ArrowInvalid):
+        if len(column) > _TRIAL_CELLS:  # a failing cast is slow on a long column
+            column[:_TRIAL_CELLS].cast(pa.float64())
+        if np.isfinite(values := to_numpy(column.cast(pa.float64()))).all():
+            return values
+    return None
+
+
+def _missing(column: pa.Array) -> np.ndarray:
+    """Only a short cell that ends in no digit may match MISSING."""
+    offsets, letters = offsets_of(column), letters_of(column)
+    lengths = np.diff(offsets)
+    last = letters.take(offsets[1:] - 1, mode="clip") if len(letters) else lengths
+    missing = (lengths == 0) | (lengths <= 4) & ((last < ord("0")) | (last > ord("9")))
+    missing[missing] = _matching(column.filter(from_numpy(missing)), MISSING)
+    return missing
+
+
 def _may_be_number(column: pa.Array) -> np.ndarray:
-    """The cells that begin as a number does, or are short enough to mean a missing one."""
+    """The cells that begin as a number does, or are as short as `Rs5`."""
     if _matching(column[:1000], rf"^{_UNIT}\d").any():
         return np.ones(len(column), bool)
     offsets, letters = offsets_of(column), letters_of(column)
