@@ -1,6 +1,7 @@
 """Columns that tell rows apart and measure nothing. As features, they leak a file's order."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pyarrow.compute as pc
@@ -38,7 +39,11 @@ def is_numbering(cells: Cells, name: str) -> bool:
         return True
     if max(cells.counts) < _LEAST_ROWS:
         return False
-    files = np.split(cells.numbers(name).values, np.cumsum(cells.counts)[:-1])
+    values = cells.numbers(name).values
+    few = list(pairwise(values[: min(cells.counts[0], 8)].tolist()))  # which settle most columns
+    if any(a < b for a, b in few) and any(a > b for a, b in few):
+        return False
+    files = np.split(values, np.cumsum(cells.counts)[:-1])
     longest = max(files, key=len)
     return _steps_by_one([longest[:1000]]) and _steps_by_one(files)
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache, partial
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -47,13 +48,14 @@ def find_layout(rows: list[Row], header: str, unit: str) -> Layout:
     width = _width(rows[len(rows) // 2 :], cells) or _width(rows, cells)
     if width > limits.COLUMNS:
         raise BadFile(f"{width:,} columns are past the limit of {limits.COLUMNS:,}")
-    top = _below_titles(rows, width, _numeric(rows, width))
+    numeric = cache(partial(_numeric, rows))
+    top = _below_titles(rows, width, numeric(width))
     width = _width(rows[top:], cells) or width
     line, last, row = rows[top]
     title = next(filter(None, rows[0][2]))[:40]
     remarks = [f"the table starts below the title {title!r}"] if top else []
     has_header = header == "yes" or (
-        header != "no" and _is_header(rows[top:], _numeric(rows, width), header == "auto")
+        header != "no" and _is_header(rows[top:], numeric(width), header == "auto")
     )
     if has_header is None:
         raise BadFile(
@@ -187,4 +189,4 @@ def _is_word(cell: str) -> bool:
 
 
 def _mostly_numbers(cells: Iterable[str]) -> bool:
-    return sum(is_number(cell) - _is_word(cell) for cell in cells) > 0
+    return sum(is_number(cell) or -_is_word(cell) for cell in cells) > 0
