@@ -101,6 +101,13 @@ def cases() -> Iterator[Case]:
     yield Case(
         "CSV, scaled", "csv", "rows.csv", inputs.csv_file, rows, "csv_file", {"scale": "minmax"}
     )
+    imputing = {"impute": "median"}
+    yield Case("CSV with gaps", "csv", "gaps.csv", inputs.csv_with_gaps, rows, "csv_file", imputing)
+    for title, name, maker, sizes in (
+        ("CSV of digits", "digits.csv", inputs.csv_of_digits, (300, 30_000)),
+        ("CSV of 100 rows, by columns", "wide.csv", inputs.wide_csv, (500, 10_000)),
+    ):
+        yield Case(title, "csv", name, maker, sizes, "csv_file", {})
     yield Case("txt", "txt", "split", inputs.split_files, rows, "split_files", {})
     yield Case(
         "pima, imputed",

@@ -129,6 +129,22 @@ def csv_file(path: Path, count: int) -> None:
     measurements(count).to_csv(path, index=False)
 
 
+def csv_with_gaps(path: Path, count: int) -> None:
+    frame = measurements(count)
+    gaps = np.random.default_rng(4).random(frame.shape) < 0.02
+    frame.mask(gaps & (frame.columns != "label")).to_csv(path, index=False)
+
+
+def csv_of_digits(path: Path, count: int) -> None:
+    frame = pd.DataFrame(digits(count).reshape(count, -1)).add_prefix("pixel")
+    frame.assign(label=np.arange(count) % 10).to_csv(path, index=False)
+
+
+def wide_csv(path: Path, columns: int) -> None:
+    frame = pd.DataFrame(np.random.default_rng(5).normal(size=(100, columns)).round(4))
+    frame.add_prefix("gene").assign(label=np.arange(100) % 2).to_csv(path, index=False)
+
+
 def split_files(folder: Path, count: int) -> None:
     folder.mkdir(exist_ok=True)
     frame = measurements(count)

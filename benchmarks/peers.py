@@ -224,8 +224,8 @@ def _save_frame(frame: Any, out: str) -> None:
     frame.to_parquet(out, index=False)
 
 
-def _split_and_save(frame: Any, out: str, scale: str | None = None) -> None:
-    """A stratified 60/20/20 split, and min-max scaling fitted on the training rows."""
+def _split_and_save(frame: Any, out: str, scale: str = "", impute: str = "") -> None:
+    """A stratified 60/20/20 split, with medians and min-max scaling from the training rows."""
     import numpy as np
 
     shuffled = frame["label"].sample(frac=1, random_state=0)
@@ -235,17 +235,19 @@ def _split_and_save(frame: Any, out: str, scale: str | None = None) -> None:
     frame["split"] = np.array(["training", "development", "testing"])[
         np.digitize(place, [0.6, 0.8])
     ]
+    names = frame.columns.difference(["label", "split"])
+    if impute:
+        frame = frame.fillna(frame.loc[frame["split"] == "training", names].median())
     if scale:
-        names = frame.columns.difference(["label", "split"])
         training = frame.loc[frame["split"] == "training", names]
         frame[names] = (frame[names] - training.min()) / (training.max() - training.min())
     _save_frame(frame, out)
 
 
-def csv_file(source: str, out: str, scale: str | None = None) -> None:
+def csv_file(source: str, out: str, **fitting: str) -> None:
     import pandas as pd
 
-    _split_and_save(pd.read_csv(source), out, scale)
+    _split_and_save(pd.read_csv(source), out, **fitting)
 
 
 def split_files(source: str, out: str, impute: str | None = None) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from featmill.blocks.rowtype import RowType
 
-Buffer = Any  # bytes, a memoryview of them, or an array of uint8
+Buffer = bytes | memoryview | np.ndarray  # of uint8
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def write(folder: Path, keys: np.ndarray, blocks: Blocks) -> Path:
     words = *of_blocks, blocks.typed, blocks.counts, [len(types)]
     head = np.concatenate(words).astype("<i8").tobytes() + types
     path = folder / _name(folder, head, blocks.data)
-    replace(path, head, blocks.data)
+    replace(path, head, memoryview(blocks.data))
     return path
 
 

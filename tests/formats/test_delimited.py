@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import featmill
+from featmill.arrow import from_list
 from featmill.formats.tables.delimited import read_sheet
 from featmill.formats.tables.numbers import numbers_in
 from tests.making import put
@@ -276,3 +277,19 @@ def test_header_may_begin_like_another_format(title):
 
 def test_empty_comment_is_no_header():
     assert cells_of("# Heights\n#\n1\n2\n") == (None, [["1", "2"]])
+
+
+_GAPS = ["", "NA", "n/a", "#N/A", "NaN", "null", "None", "?", "-", "."]
+
+
+@given(
+    st.lists(st.sampled_from([*_GAPS, "7", "-0.25", "1e3", "2.", "x", "inf"]), min_size=1),
+    st.sampled_from([1, 300]),
+)
+def test_gaps_and_words_among_numbers_are_told_apart(cells, times):
+    cells = [cell for cell in cells for _ in range(times)]
+    found = numbers_in(from_list(cells), ".")
+    assert found.missing.tolist() == [cell in _GAPS for cell in cells]
+    assert found.wrong.tolist() == [cell in ("x", "inf") for cell in cells]
+    expected = [np.nan if cell in (*_GAPS, "x", "inf") else float(cell) for cell in cells]
+    assert np.array_equal(found.values, expected, equal_nan=True)

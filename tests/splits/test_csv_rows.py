@@ -1,6 +1,7 @@
 """A CSV's rows and labels, as people edit and type them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import featmill
@@ -48,3 +49,14 @@ def test_two_folds_leave_one_to_choose_k_in():
     report = featmill.knn(featmill.build("csv", path), k=[1, 3])
     assert report.scored_on == "cross-validation"
     assert report.testing["accuracy"] > 0.9
+
+
+def test_table_that_is_long_enough_for_threads_has_every_cell_in_its_place():
+    values = np.random.default_rng(0).normal(size=(25_000, 2)).round(3)
+    frame = pd.DataFrame(values, columns=["a", "b"])
+    frame["name"] = " row " + frame.index.astype(str)
+    frame.to_csv("long.csv", index=False)
+    built = featmill.build("csv", "long.csv", split="none", outliers=2).to_pandas()
+    kept = frame[(np.abs(values - values.mean(axis=0)) < 2 * values.std(axis=0)).all(axis=1)]
+    assert np.array_equal(built[["a", "b"]], kept[["a", "b"]])
+    assert built["name"].tolist() == kept["name"].str.strip().tolist()
