@@ -140,7 +140,7 @@ def _encodings(columns: Columns) -> dict[str, Any]:
             compression[f"{name}.list.element.list.element"] = "none"
         elif kind == "u1":
             deltas[name], compression[name] = "DELTA_BINARY_PACKED", "none"
-        elif len(set(column.tolist())) > 0.9 * len(column):
+        elif len(column.unique() if kind is None else set(column.tolist())) > 0.9 * len(column):
             compression[name] = "none" if kind is not None else "snappy"
         else:
             dictionary.append(name)
