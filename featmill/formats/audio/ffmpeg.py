@@ -37,17 +37,23 @@ class FfmpegAudio:
         self.channels = len(first.layout.channels)
 
     def blocks(self, count: int) -> Iterator[np.ndarray]:
-        queue, setup, converter = av.AudioFifo(), None, None
+        queue, converter = av.AudioFifo(), self._converter()
         for frame in self._unread.pop() if self._unread else _frames(self._content):
-            if (own := (frame.sample_rate, frame.layout.name, frame.format.name)) != setup:
-                yield from _drained(queue, converter, last=True)
-                queue, setup = av.AudioFifo(), own
-                converter = av.AudioResampler("flt", self._layout, self.rate, threads=1)
             frame.pts = None
-            queue.write(frame)
+            try:
+                queue.write(frame)
+            except ValueError:  # its rate, channels or type are not those of the frames before it
+                yield from _drained(queue, converter, last=True)
+                queue, converter = av.AudioFifo(), self._converter()
+                queue.write(frame)
             if queue.samples >= count:
                 yield from _drained(queue, converter, last=False)
         yield from _drained(queue, converter, last=True)
+
+    def _converter(self) -> Any:
+        """Most codecs give planes of floats, which it then passes on as they are."""
+        kind = "fltp" if self.channels <= 2 else "flt"
+        return av.AudioResampler(kind, self._layout, self.rate, threads=1)
 
 
 def _frames(content: Any) -> Iterator[Any]:
@@ -70,7 +76,7 @@ def _frames_in(content: Any, container: Any) -> Iterator[Any]:
     for packet in container.demux() if kind == "matroska" else container.demux(stream):
         if packet.size:
             lasts[packet.stream_index] = packet
-        if packet.stream.index != index:
+        if kind == "matroska" and packet.stream.index != index:
             continue
         first, count = first or packet, count + bool(packet.size)
         if packet.is_corrupt and kind not in ("mp3", "wav"):
@@ -107,6 +113,6 @@ def _check_length(stream: Any, lasts: list[Any], slack: float) -> None:
 
 def _drained(queue: Any, converter: Any, last: bool) -> Iterator[np.ndarray]:
     frames = converter.resample(queue.read()) if queue.samples else []
-    if last and converter:
+    if last:
         frames += converter.resample(None)
-    return (frame.to_ndarray().reshape(-1) for frame in frames)
+    return (frame.to_ndarray().T.reshape(-1) for frame in frames)

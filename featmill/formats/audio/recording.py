@@ -55,7 +55,7 @@ class Recording(Signal):
         channels, found, samples = self._audio.channels, 0, SampleHash()
         apart = together = 0.0
         for block in self._audio.blocks(min(BLOCK // channels, self.block_samples)):
-            if block.dtype.kind == "f" and not np.abs(block).max(initial=0) <= LARGEST:
+            if block.dtype.kind == "f" and not _is_in_range(block):
                 place = found + int(np.argmin(np.abs(block) <= LARGEST)) // channels
                 raise BadFile(f"sample {place:,} is NaN or infinite")
             samples.add(block)
@@ -110,6 +110,10 @@ class SampleHash:
 
     def result(self) -> int:
         return (self._whole or self._floats).intdigest()
+
+
+def _is_in_range(block: np.ndarray) -> bool:
+    return bool(block.min(initial=0) >= -LARGEST and block.max(initial=0) <= LARGEST)
 
 
 def _as_shorts(values: np.ndarray) -> np.ndarray | None:
