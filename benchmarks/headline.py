@@ -64,7 +64,7 @@ def main(work: Path, corpus: Path | None = None, slow_peers: bool = False) -> No
     jobs = {"ours": bench.ours(), "segments": bench.ours("--mfcc", 13, "--pool", "segments")}
     first = race(jobs | {"native": bench.peer("native")}, 5, bench.reset)
     native = {"native": first["native"]}
-    report("first build", first["ours"], native, 2)
+    report("first build", first["ours"], native, 4)
     report("first build, `--pool segments`", first["segments"], {"our `mean`": first["ours"]}, 0.77)
     for name in ("pool", "loop") if slow_peers else ():
         report(
