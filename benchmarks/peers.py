@@ -235,10 +235,10 @@ def _split_and_save(frame: Any, out: str, scale: str = "", impute: str = "") -> 
     frame["split"] = np.array(["training", "development", "testing"])[
         np.digitize(place, [0.6, 0.8])
     ]
-    names = frame.columns.difference(["label", "split"])
     if impute:
-        frame = frame.fillna(frame.loc[frame["split"] == "training", names].median())
+        frame = frame.fillna(frame[frame["split"] == "training"].median(numeric_only=True))
     if scale:
+        names = frame.columns.difference(["label", "split"])
         training = frame.loc[frame["split"] == "training", names]
         frame[names] = (frame[names] - training.min()) / (training.max() - training.min())
     _save_frame(frame, out)

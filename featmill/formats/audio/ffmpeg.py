@@ -52,7 +52,7 @@ class FfmpegAudio:
 
     def _converter(self) -> Any:
         """Most codecs give planes of floats, which it then passes on as they are."""
-        kind = "fltp" if self.channels <= 2 else "flt"
+        kind = "fltp" if self.channels <= 2 else "flt"  # PyAV 19.0 cannot read eight planes
         return av.AudioResampler(kind, self._layout, self.rate, threads=1)
 
 
